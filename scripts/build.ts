@@ -1,0 +1,55 @@
+// Builds dist/: the command as CommonJS chunks and, unless `--cli` is given, the libraries as ES modules with types.
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
+import { build, type InputOptions } from "rolldown";
+import manifest from "../package.json" with { type: "json" };
+
+const shared: InputOptions = {
+  platform: "node",
+  external: [...Object.keys(manifest.dependencies), "node-llama-cpp"],
+  resolve: { mainFields: ["module", "main"] },
+  transform: { target: "node20" },
+  checks: { pluginTimings: false },
+};
+
+/** Files named `*.worker.ts` run in a thread or process of their own, so each is an entry. */
+const workers: Record<string, string> = Object.fromEntries(
+  fs
+    .readdirSync("src", { recursive: true, encoding: "utf8" })
+    .filter((file) => file.endsWith(".worker.ts"))
+    .map((file) => [path.basename(file, ".ts"), path.join("src", file)]),
+);
+
+async function buildCommand(): Promise<void> {
+  await build({ ...shared, input: "src/cli/launch.ts", output: { format: "cjs", file: "dist/cli.js" } });
+  await build({
+    ...shared,
+    input: { main: "src/cli/main.ts", ...workers },
+    output: { format: "cjs", dir: "dist/app", minify: !process.env.NO_MINIFY, dynamicImportInCjs: false, strict: true },
+  });
+  // Node starts a CommonJS entry without its ES module loader, and V8's code cache works on scripts.
+  fs.writeFileSync("dist/package.json", '{ "type": "commonjs" }\n');
+  fs.chmodSync("dist/cli.js", 0o755);
+}
+
+async function buildLibraries(): Promise<void> {
+  const layers = fs.readdirSync("src").filter((name) => `./${name}` in manifest.exports);
+  const input = { index: "src/index.ts", ...Object.fromEntries(layers.map((name) => [name, `src/${name}/index.ts`])) };
+  await build({ ...shared, input, output: { format: "esm", dir: "dist/lib", minify: true } });
+  execFileSync("tsc", ["-p", "tsconfig.types.json"], { stdio: "inherit" });
+  for (const folder of ["lib", "types"]) fs.writeFileSync(`dist/${folder}/package.json`, '{ "type": "module" }\n');
+}
+
+/** Each `scripts/assets/*.ts` default-exports a function that writes generated files under `dist/`. */
+async function buildAssets(): Promise<void> {
+  for (const file of fs.readdirSync("scripts/assets").filter((name) => !name.endsWith(".test.ts"))) {
+    const generator: { default: () => unknown } = await import(`./assets/${file}`);
+    await generator.default();
+  }
+}
+
+fs.rmSync("dist", { recursive: true, force: true });
+await buildCommand();
+await buildAssets();
+if (!process.argv.includes("--cli")) await buildLibraries();

@@ -1,0 +1,41 @@
+import type { Static } from "typebox";
+import type { InputContent, Tool, Usage } from "../ai/messages.ts";
+
+export interface AgentToolResult<Details = unknown> {
+  content: InputContent[];
+  /** JSON for front ends; never sent to the model. */
+  details?: Details;
+  isError?: boolean;
+  usage?: Usage;
+  /** Ends the run without another request, if every result of the reply says so. */
+  terminate?: boolean;
+}
+
+/** A sequential call runs alone, after every call before it. Neighbouring parallel calls run together. */
+export type ToolExecutionMode = "sequential" | "parallel";
+
+/** The type that a schema describes; a schema known only at run time describes any object. */
+export type ArgumentsOf<Schema extends object> = object extends Schema ? Record<string, unknown> : Static<Schema>;
+
+export interface AgentTool<Schema extends object = object, Details = unknown> extends Tool<Schema> {
+  label?: string;
+  /** Defaults to "parallel". */
+  executionMode?: ToolExecutionMode;
+  /** Reshapes what the model sent, before it is validated. */
+  prepareArguments?(args: Record<string, unknown>): unknown;
+  /** A thrown error becomes an error result that holds its message. */
+  execute(
+    toolCallId: string,
+    args: ArgumentsOf<Schema>,
+    signal?: AbortSignal,
+    onUpdate?: (partial: AgentToolResult<Details>) => void,
+  ): Promise<AgentToolResult<Details>>;
+}
+
+export function textResult<Details = undefined>(text: string, details?: Details): AgentToolResult<Details> {
+  return { content: [{ type: "text", text }], details };
+}
+
+export function errorResult<Details = undefined>(text: string, details?: Details): AgentToolResult<Details> {
+  return { ...textResult(text, details), isError: true };
+}

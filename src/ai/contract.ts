@@ -1,0 +1,53 @@
+import type { AssistantMessage, Context, ToolCall } from "./messages.ts";
+import type { Model, ThinkingLevel } from "./model.ts";
+
+/** One change to the reply being streamed. It holds no snapshot, so a stream's size is linear. */
+export type ContentEvent = { contentIndex: number } & (
+  | { type: "text_start" | "thinking_start" }
+  | { type: "toolcall_start"; id: string; toolName: string }
+  | { type: "text_delta" | "thinking_delta" | "toolcall_delta"; delta: string }
+  | { type: "text_end" | "thinking_end"; content: string }
+  | { type: "toolcall_end"; toolCall: ToolCall }
+);
+
+/** `partial` is the one message under assembly, not a copy: it goes on changing. */
+export type AssistantMessageEvent =
+  | { type: "start"; partial: AssistantMessage }
+  | (ContentEvent & { partial: AssistantMessage })
+  | { type: "done"; reason: "stop" | "length" | "toolUse"; message: AssistantMessage }
+  | { type: "error"; reason: "error" | "aborted"; error: AssistantMessage };
+
+export interface StreamOptions {
+  signal?: AbortSignal;
+  apiKey?: string;
+  /** A null value removes a header. */
+  headers?: Record<string, string | null>;
+  /** Provider settings that are not the key, such as a region or a project. */
+  env?: Record<string, string | undefined>;
+  reasoning?: ThinkingLevel;
+  thinkingBudgets?: Partial<Record<ThinkingLevel, number>>;
+  maxTokens?: number;
+  temperature?: number;
+  cacheRetention?: "none" | "short" | "long";
+  /** Lets a provider route a conversation to its cache. */
+  sessionId?: string;
+  /** How long the server may send nothing; 0 for no limit. */
+  idleTimeoutMs?: number;
+  proxy?: string;
+  /** May return a replacement for the request body. */
+  onPayload?: (payload: unknown, model: Model) => unknown;
+  /** May change the request's headers in place. */
+  onHeaders?: (headers: Record<string, string | null>, model: Model) => unknown;
+  onResponse?: (response: { status: number; headers: Record<string, string> }, model: Model) => unknown;
+  onProviderStreamEvent?: (data: unknown, model: Model) => unknown;
+}
+
+/**
+ * Asks a model once. It never throws: `start` comes first, and `done` or `error` last.
+ * The stream is pulled, so a slow consumer slows the download.
+ */
+export type StreamFn = (
+  model: Model,
+  context: Context,
+  options?: StreamOptions,
+) => AsyncIterable<AssistantMessageEvent>;

@@ -1,0 +1,13 @@
+export type FailureKind = "auth" | "quota" | "rate_limit" | "overflow" | "transient" | "invalid";
+
+/** Why a request failed. It is decided once, while the status and headers exist; nobody parses `message` later. */
+export interface Failure {
+  kind: FailureKind;
+  /** Short; names the server, the cause and the next step. */
+  message: string;
+  status?: number;
+  /** How long the server asked us to wait. */
+  retryAfterMs?: number;
+  /** The window size that the server stated, for an overflow. */
+  contextWindow?: number;
+}

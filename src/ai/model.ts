@@ -1,0 +1,49 @@
+export const THINKING_LEVELS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"] as const;
+export type ThinkingLevel = (typeof THINKING_LEVELS)[number];
+
+/** US dollars per million tokens. */
+export interface ModelCost {
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+}
+
+/** Plain data: a model crosses the protocol as JSON, and never holds a credential. */
+export interface Model {
+  id: string;
+  name: string;
+  provider: string;
+  /** The wire format, such as "openai-completions". */
+  api: string;
+  baseUrl: string;
+  reasoning: boolean;
+  /** The provider's word for a level, or null where the model lacks that level. */
+  thinkingLevelMap?: Partial<Record<ThinkingLevel, string | null>>;
+  input: ("text" | "image")[];
+  cost: ModelCost;
+  /** No price is known: `cost` is all zeros, and must be shown as unknown rather than as free. */
+  costUnknown?: boolean;
+  contextWindow: number;
+  maxTokens: number;
+  headers?: Record<string, string>;
+  /** Departures from the wire's usual request, under the keys of models.json. */
+  compat?: Record<string, unknown>;
+  samplingParams?: Record<string, unknown>;
+}
+
+/** The two highest levels exist only where the model maps them. */
+export function getSupportedThinkingLevels(model: Model): ThinkingLevel[] {
+  if (!model.reasoning) return ["off"];
+  return THINKING_LEVELS.filter((level) => {
+    const mapped = model.thinkingLevelMap?.[level];
+    return level === "xhigh" || level === "max" ? typeof mapped === "string" : mapped !== null;
+  });
+}
+
+/** The nearest level that the model has, preferring a higher one. */
+export function clampThinkingLevel(model: Model, level: ThinkingLevel): ThinkingLevel {
+  const supported = getSupportedThinkingLevels(model);
+  const wanted = THINKING_LEVELS.indexOf(level);
+  return supported.find((other) => THINKING_LEVELS.indexOf(other) >= wanted) ?? supported.at(-1) ?? "off";
+}
