@@ -1,0 +1,134 @@
+/** Where a secret sits in a text. */
+export interface Span {
+  start: number;
+  end: number;
+  /** A further line of the private key that the span before belongs to. */
+  continues?: boolean;
+}
+
+/** Tokens that announce themselves by a prefix. Shape alone, such as 40 hex digits, never makes a secret. */
+const TOKEN_SHAPES = [
+  /gh[pousr]_[A-Za-z0-9]{36,}/, // GitHub
+  /github_pat_\w{50,}/,
+  /gl(?:pat|rt|dt|ptt)-[\w-]{20,}/, // GitLab
+  /sk-[\w-]{20,}/, // OpenAI, Anthropic, OpenRouter, DeepSeek
+  /[sr]k_(?:live|test)_[A-Za-z0-9]{20,}/, // Stripe
+  /whsec_[A-Za-z0-9]{24,}/,
+  /(?:gsk_|xai-|pplx-|csk-|r8_|hf_|npm_)[A-Za-z0-9]{34,}/, // Groq, xAI, Perplexity, Cerebras, Replicate, Hugging Face, npm
+  /nvapi-[\w-]{50,}/, // NVIDIA
+  /A[KS]IA[A-Z0-9]{16}(?![A-Za-z0-9])/, // AWS
+  /AIza[\w-]{35}(?![\w-])/, // Google
+  /(?:ya29\.|GOCSPX-)[\w-]{28,}/,
+  /x(?:ox[abeprs]|app)-\d[A-Za-z0-9-]{20,}/, // Slack
+  /hooks\.slack\.com\/services\/T\w{6,16}\/B\w{6,16}\/\w{20,}/,
+  /pypi-AgE[\w-]{50,}/,
+  /SG\.[\w-]{22}\.[\w-]{43}/, // SendGrid
+  /(?:shp(?:at|ca|pa|ss)_|do[opr]_v1_|dapi)[a-f0-9]{32,}/, // Shopify, DigitalOcean, Databricks
+  /(?:dckr_pat_|lin_api_|sntry[su]_|hvs\.)[\w-]{27,}/, // Docker, Linear, Sentry, Vault
+  /AGE-SECRET-KEY-1[A-Z0-9]{58}/,
+  /eyJ[\w-]{8,512}\.eyJ[\w-]{8,8192}\.[\w-]{20,}/, // A signed JSON Web Token
+];
+/** A token starts a word, or follows an escape (`\n`, `%3D`) or a colour code that happens to end in a letter. */
+const WORD_START = String.raw`(?<=^|[^A-Za-z0-9]|\\[nrt]|%[0-9A-F]{2}|\[[\d;]{0,16}[mK])`;
+
+const AWS_SECRET = /secret_?access_?key["']?\s{0,8}[:=]\s{0,8}["']?([A-Za-z0-9+/]{40})(?![A-Za-z0-9+/])/gi;
+const URL_LOGIN = /:\/\/([^\s:/?#"'`\\]{0,128}):([^\s/?#"'`\\,]{4,256})@(?=[\w[$])/g;
+const TEMPLATE = /^[$%:*.]|[{}<>()[\]]|MASKED_SECRET_/;
+const KEY_PART = /-----(BEGIN|END) ([A-Z0-9 ]{1,40})-----|\\[nr]|([A-Za-z0-9+/]{40,}={0,2})/g;
+const LAST_KEY_LINE = /(?<=\\n|[\s"':])[A-Za-z0-9+/]{2,39}={0,2}(?=\\?\r?\n|\\[nr]|["']| +$)/;
+/** Room between two lines of a key, for headers or for the file name that grep puts before each. */
+const KEY_LINE_GAP = 200;
+const FILLER =
+  /password|passwd|pass|pwd|secret|token|api|key|dummy|fake|test(?:ing)?|example|sample|placeholder|change_?-?(?:me|it)|your|here|not?|needed|required|none|empty|local|default|admin|root|user|postgres|ollama|lm|studio|x{3,}|0?1234?5?6?7?8?9?0?|[\W_]/gi;
+
+let tokens: RegExp | undefined;
+
+/** Whether a value is more than a stand-in such as "your-api-key-here". */
+const hasSubstance = (value: string): boolean => value.replace(FILLER, "").length >= 4;
+
+/** Masking a short value or a plain word wherever it occurs would garble ordinary text. */
+function isWorthMasking(value: string): boolean {
+  return value.length >= 8 && !/^(?:[A-Z]?[a-z]{1,15}|\d{1,11})$/.test(value) && hasSubstance(value);
+}
+
+/** Tells a token from documentation (`ghp_xxxx…`) and from a name such as `sk-fading-circle-before`. */
+function looksRandom(token: string): boolean {
+  if (/EXAMPLE|[xX]{12}|0{12}/.test(token)) return false;
+  if (!token.startsWith("sk-")) return true;
+  const parts = token.split(/[-_]/);
+  return parts.some((part) => part.length >= 12 && /\d|[A-Z]{2}/.test(part) && /[a-z]/i.test(part));
+}
+
+function* tokenSpans(text: string): Generator<Span> {
+  tokens ??= new RegExp(TOKEN_SHAPES.map((shape) => shape.source).join("|"), "g");
+  let wordStart: RegExp | undefined;
+  for (const { 0: token, index } of text.matchAll(tokens)) {
+    wordStart ??= new RegExp(WORD_START, "y");
+    wordStart.lastIndex = index;
+    if (wordStart.test(text) && looksRandom(token)) yield { start: index, end: index + token.length };
+  }
+  for (const { 0: whole, 1: value = "", index } of text.matchAll(AWS_SECRET)) {
+    const end = index + whole.length;
+    if (looksRandom(value)) yield { start: end - value.length, end };
+  }
+}
+
+function* urlPasswordSpans(text: string): Generator<Span> {
+  for (const { 0: whole, 1: user, 2: password = "", index } of text.matchAll(URL_LOGIN)) {
+    const end = index + whole.length - 1;
+    if (password !== user && !TEMPLATE.test(password) && hasSubstance(password)) {
+      yield { start: end - password.length, end };
+    }
+  }
+}
+
+/**
+ * Each line of a private key is a secret of its own. So line numbers hold, and a line is masked alike when it is
+ * indented, escaped, ended by CRLF, or part of a key whose start or end was cut off.
+ */
+function* privateKeySpans(text: string): Generator<Span> {
+  if (!text.includes("PRIVATE KEY")) return;
+  let lines: Span[] = [];
+  let isKey = false;
+  let lastEnd = 0;
+  for (const { 0: part, 1: edge, 2: label, 3: line, index } of text.matchAll(KEY_PART)) {
+    if (!edge && !(line && /[A-Z]/.test(line) && /[G-Zg-z]/.test(line))) continue;
+    const isNear = index - lastEnd <= KEY_LINE_GAP;
+    const isPrivate = label?.includes("PRIVATE KEY") ?? false;
+    if (edge === "END" && isPrivate && isNear && lines.length > 0) {
+      const rest = LAST_KEY_LINE.exec(text.slice(lastEnd, index));
+      if (rest)
+        lines.push({ start: lastEnd + rest.index, end: lastEnd + rest.index + rest[0].length, continues: true });
+      isKey = true;
+    }
+    if (edge || !isNear) {
+      if (isKey) yield* lines;
+      lines = [];
+      isKey = edge === "BEGIN" && isPrivate;
+    }
+    lastEnd = index + part.length;
+    if (line) lines.push({ start: index, end: lastEnd, continues: lines.length > 0 });
+  }
+  if (isKey) yield* lines;
+}
+
+function* valueSpans(text: string, values: Iterable<string>): Generator<Span> {
+  for (const value of values) {
+    if (value.length < 8 || !text.includes(value) || !isWorthMasking(value)) continue;
+    for (let start = text.indexOf(value); start >= 0; start = text.indexOf(value, start + value.length)) {
+      yield { start, end: start + value.length };
+    }
+  }
+}
+
+/** The secrets in `text`, in order. Secrets that overlap count as one. */
+export function findSecrets(text: string, known: Iterable<string>): Span[] {
+  const found = [...valueSpans(text, known), ...tokenSpans(text), ...urlPasswordSpans(text), ...privateKeySpans(text)];
+  const merged: Span[] = [];
+  for (const span of found.sort((a, b) => a.start - b.start)) {
+    const last = merged.at(-1);
+    if (last && span.start < last.end) last.end = Math.max(last.end, span.end);
+    else merged.push(span);
+  }
+  return merged;
+}
