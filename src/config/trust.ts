@@ -1,0 +1,42 @@
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import { readConfigFile, updateConfigFile } from "../base/config-file.ts";
+import { ancestorsOf, CONFIG_DIR_NAME } from "./folders.ts";
+import type { ConfigLocation } from "./settings.ts";
+
+const TRUST_SCHEMA = { type: "object", additionalProperties: { type: ["boolean", "null"] } } as const;
+const GUARDED = [
+  "settings.json",
+  "mcp.json",
+  "extensions",
+  "skills",
+  "prompts",
+  "themes",
+  "agents",
+  "SYSTEM.md",
+  "APPEND_SYSTEM.md",
+];
+
+const trustPath = (agentDir: string): string => path.join(agentDir, "trust.json");
+
+/** Whether the project brings anything that takes effect only once it is trusted. */
+export function needsTrust(cwd: string): boolean {
+  const configDir = path.join(cwd, CONFIG_DIR_NAME);
+  if (fs.existsSync(configDir) && GUARDED.some((name) => fs.existsSync(path.join(configDir, name)))) return true;
+  return ancestorsOf(cwd).some(
+    (folder) => folder !== os.homedir() && fs.existsSync(path.join(folder, ".agents/skills")),
+  );
+}
+
+/** The user's decision for this folder or the nearest one above it. */
+export function savedTrust({ agentDir, cwd }: ConfigLocation): boolean | undefined {
+  const decisions = readConfigFile<Record<string, boolean | null>>(trustPath(agentDir), TRUST_SCHEMA).value;
+  return ancestorsOf(fs.realpathSync.native(cwd))
+    .map((folder) => decisions[folder])
+    .find((decision) => typeof decision === "boolean");
+}
+
+export function saveTrust({ agentDir, cwd }: ConfigLocation, isTrusted: boolean): Promise<void> {
+  return updateConfigFile(trustPath(agentDir), () => [[[fs.realpathSync.native(cwd)], isTrusted]]);
+}
