@@ -1,0 +1,113 @@
+import path from "node:path";
+import type { Blobs } from "./blobs.ts";
+import { gitFolderOf, isRealFolder, isWithin, statsOf } from "./paths.ts";
+import { captureIfPresent, isSame, readListing, type State } from "./state.ts";
+
+/** `path` is relative to the workspace, or absolute when it lies outside. */
+export interface Change {
+  path: string;
+  before?: State;
+  after?: State;
+}
+
+export interface Unsaved {
+  path: string;
+  reason: string;
+}
+
+export interface ChangeSet {
+  /** What can be taken back, each folder before its content. */
+  changes: Change[];
+  /** What changed and cannot be taken back. */
+  unsaved: Unsaved[];
+}
+
+export interface Comparison {
+  root: string;
+  blobs: Blobs;
+  before: State;
+  after: State;
+  /** What was at each absolute path when a file tool first meant to write there. */
+  included: Map<string, State | undefined>;
+  /** When false, a change to a path that was not included is someone else's. */
+  ranCommands: boolean;
+  /** By the file system's clock. */
+  startedAt: number;
+}
+
+export function findChanges(comparison: Comparison): ChangeSet {
+  const { root, blobs, before, after, included, ranCommands } = comparison;
+  const found = new Map<string, Change>();
+  if (ranCommands) for (const change of differences(".", before, after, blobs)) found.set(change.path, change);
+  for (const [file, captured] of included) {
+    const isInside = isWithin(root, file);
+    const name = isInside ? path.relative(root, file) : file;
+    const saved = isInside ? lookUp(before, name, blobs) : undefined;
+    const change = {
+      path: name,
+      before: isInside && saved?.kind !== "unsaved" && ranCommands ? saved : captured,
+      after: isRealFolder(path.dirname(file)) ? captureIfPresent(file, blobs) : undefined,
+    };
+    if (!isSame(change.before, change.after, blobs)) found.set(name, change);
+  }
+  return separateUnsaved(
+    [...found.values()].sort((a, b) => (a.path < b.path ? -1 : 1)),
+    comparison,
+  );
+}
+
+function* differences(
+  name: string,
+  before: State | undefined,
+  after: State | undefined,
+  blobs: Blobs,
+): Generator<Change> {
+  // What happens inside a repository that stays, such as a commit, is the user's history.
+  if (before && after && path.basename(name) === ".git") return;
+  if (!isSame(before, after, blobs)) yield { path: name, before, after };
+  if (before?.kind === "unsaved" || (after?.kind === "unsaved" && after.isFolder)) return;
+  if (before?.kind === "folder" && after?.kind === "folder" && before.listing === after.listing) return;
+  const [old, current] = [readListing(before, blobs), readListing(after, blobs)];
+  for (const child of new Set([...old.keys(), ...current.keys()])) {
+    yield* differences(path.join(name, child), old.get(child), current.get(child), blobs);
+  }
+}
+
+/** The state at a relative path, or that of the unsaved folder which hides it. */
+function lookUp(tree: State, name: string, blobs: Blobs): State | undefined {
+  let state: State | undefined = tree;
+  for (const part of name.split(path.sep)) {
+    if (state?.kind === "unsaved") break;
+    state = readListing(state, blobs).get(part);
+  }
+  return state;
+}
+
+function separateUnsaved(all: Change[], { root, startedAt }: Comparison): ChangeSet {
+  const savedInodes = new Set(all.map(({ before }) => (before?.kind === "file" ? before.inode : undefined)));
+
+  /** A file older than the run, of which no copy was saved: removing it would destroy the only one. */
+  function wasMovedIn(name: string): boolean {
+    const stats = statsOf(path.resolve(root, name));
+    if (!stats?.isFile() || stats.nlink > 1 || savedInodes.has(stats.ino)) return false;
+    return stats.birthtimeMs > 0 && stats.birthtimeMs < startedAt;
+  }
+
+  function obstacle({ path: name, before, after }: Change): string | undefined {
+    if (before?.kind === "unsaved") return before.reason;
+    if (after?.kind === "unsaved" && (!before || after.isFolder)) return after.reason;
+    const isOnlyCopy = (!before || after?.kind === "unsaved") && wasMovedIn(name);
+    return isOnlyCopy ? "moved here from a place that was not saved" : undefined;
+  }
+
+  const reasons = new Map<string, string>();
+  for (const change of all) {
+    const reason = obstacle(change);
+    // Part of a new repository is of no use, so all of it stays.
+    if (reason) reasons.set((!change.before && gitFolderOf(change.path)) || change.path, reason);
+  }
+  return {
+    changes: all.filter(({ path: name }) => !reasons.has(name) && !reasons.has(gitFolderOf(name) ?? name)),
+    unsaved: Array.from(reasons, ([name, reason]) => ({ path: name, reason })),
+  };
+}
