@@ -1,3 +1,4 @@
+import type { Transport } from "./http/transport.ts";
 import type { AssistantMessage, Context, ToolCall } from "./messages.ts";
 import type { Model, ThinkingLevel } from "./model.ts";
 
@@ -34,6 +35,8 @@ export interface StreamOptions {
   /** How long the server may send nothing; 0 for no limit. */
   idleTimeoutMs?: number;
   proxy?: string;
+  /** Defaults to Node's HTTP modules, or to `fetch` where there are none. */
+  transport?: Transport;
   /** May return a replacement for the request body. */
   onPayload?: (payload: unknown, model: Model) => unknown;
   /** May change the request's headers in place. */

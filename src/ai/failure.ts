@@ -10,4 +10,17 @@ export interface Failure {
   retryAfterMs?: number;
   /** The window size that the server stated, for an overflow. */
   contextWindow?: number;
+  /** The part of the history that the server objected to. */
+  rejected?: "signature" | "image";
+}
+
+/** Carries a failure up from where it was decided. */
+export class FailureError extends Error {
+  override readonly name = "FailureError";
+  readonly failure: Failure;
+
+  constructor(failure: Failure) {
+    super(failure.message);
+    this.failure = failure;
+  }
 }

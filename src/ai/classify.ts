@@ -1,0 +1,131 @@
+// The only place that reads a server's words. Vendors share few codes, so their phrases are listed here.
+import { codeOf, messageOf } from "../base/errors.ts";
+import type { Failure, FailureKind } from "./failure.ts";
+import { isRecord, parseJson } from "./json.ts";
+
+export interface Refusal {
+  /** Absent for an error that arrived inside a stream. */
+  status?: number;
+  headers?: Record<string, string>;
+  /** Parsed, if it was JSON. */
+  body: unknown;
+}
+
+const MAX_DETAIL = 300;
+/** Longer bodies are cut before they are searched. */
+const MAX_EVIDENCE = 4000;
+
+const OVERFLOW =
+  /context[_ ](?:length|window|size|limit)|(?:prompt|input) (?:is )?too long|maximum prompt length|input token count.{0,40}exceeds|token count of \d+ exceeds|exceeded model token limit|reduce the length of the messages|too large for model|range of input length|exceeds the maximum allowed input|prompt exceeds max length|request_too_large/i;
+const STATED_WINDOW =
+  /(?:"n_ctx":|maximum (?:context|prompt) length (?:is|of) |tokens > |tokens allowed \(|context (?:length|size|window) (?:of (?:only )?|\()|exceeds the limit of |token limit: )(\d[\d,]*)/i;
+const QUOTA =
+  /insufficient[_ ](?:quota|balance|credits|funds)|credit balance|out of credits|usage[_ ]limit|usage_not_included|spend(?:ing)? limit|billing_(?:error|hard_limit|not_active)|per ?day/i;
+const RATE_LIMIT = /rate[_ ]?limit|too many requests|throttl|resource_exhausted/i;
+const AUTH =
+  /authentication|unauthenticated|unauthorized|permission_(?:error|denied)|api[_ ]key[_ ](?:is )?(?:invalid|not valid|expired)|(?:invalid|incorrect)[_ ]api[_ ]key|AccessDenied/i;
+const INVALID =
+  /invalid_(?:request|argument|prompt)|not_found|validation_?(?:exception|error)|content_(?:filter|policy)/i;
+const SIGNATURE = /signature|encrypted[_ ]content|thinking.{0,40}blocks?|type 'reasoning'|'reasoning' item|\brs_\w+/i;
+const IMAGE = /image|vision|multimodal|inline_?data/i;
+
+const NEXT_STEP: Record<FailureKind, string> = {
+  auth: "Check the API key, or sign in again with /login.",
+  quota: "Check the account's plan and billing, or choose another model.",
+  rate_limit: "Wait, then try again.",
+  overflow: "Compact the conversation, or choose a model with a larger context.",
+  transient: "Try again shortly.",
+  invalid: "Check the model's id, address and settings.",
+};
+
+/** What `host` meant by an error status, or by an error inside a stream. */
+export function classifyRefusal(host: string, { status, headers = {}, body }: Refusal): Failure {
+  if (status !== undefined && status < 400) {
+    const target = headers.location ? ` to ${oneLine(headers.location.replace(/\?.*/, ""))}` : "";
+    const message = `${host} redirected the request${target}. If you trust that address, use it as the baseUrl.`;
+    return { kind: "invalid", status, message };
+  }
+  const evidence = (typeof body === "string" ? body : JSON.stringify(body)).slice(0, MAX_EVIDENCE);
+  const kind = kindOf(status ?? statusIn(body), `${headers["x-amzn-errortype"] ?? ""} ${evidence}`);
+  const retryAfterMs = retryAfter(headers, evidence);
+  const detail = oneLine(detailOf(body) ?? evidence).replace(/\.$/, "");
+  const cause = `${status ? `answered ${status}` : "reported an error"}${detail && `: ${detail}`}`;
+  const waits = retryAfterMs && (kind === "rate_limit" || kind === "transient");
+  const nextStep = waits ? `Try again in ${Math.ceil(retryAfterMs / 1000)} s.` : NEXT_STEP[kind];
+  const failure: Failure = { kind, message: `${host} ${cause}. ${nextStep}` };
+  if (status) failure.status = status;
+  if (retryAfterMs !== undefined) failure.retryAfterMs = retryAfterMs;
+  const window = kind === "overflow" && STATED_WINDOW.exec(evidence)?.[1];
+  if (window) failure.contextWindow = Number(window.replaceAll(",", ""));
+  // Some servers answer 500 to an image that they cannot read.
+  if (kind === "invalid" || status === 500) {
+    if (SIGNATURE.test(evidence)) failure.rejected = "signature";
+    else if (IMAGE.test(evidence)) failure.rejected = "image";
+  }
+  return failure;
+}
+
+/** What it means that the connection to `host` could not be made, or broke. */
+export function classifyNetworkError(host: string, error: unknown): Failure {
+  const code = String(codeOf(error) ?? codeOf((error as Error | undefined)?.cause) ?? "");
+  const reason = oneLine(messageOf(error)) || code;
+  if (/CERT|SELF_SIGNED|UNABLE_TO_VERIFY/.test(code)) {
+    const message = `The certificate of ${host} is not trusted (${reason}). Name its authority's file in NODE_EXTRA_CA_CERTS.`;
+    return { kind: "invalid", message };
+  }
+  if (/^ERR_(?:INVALID_|PROXY|SSL_WRONG)|^EPROTO$/.test(code)) {
+    const message = `Cannot send a request to ${host} (${reason}). Check the baseUrl, the key, the headers and the proxy.`;
+    return { kind: "invalid", message };
+  }
+  const message = /ECONNRESET|EPIPE|PREMATURE/.test(code)
+    ? `The connection to ${host} broke. ${NEXT_STEP.transient}`
+    : `Cannot reach ${host} (${reason}). Check that the server is running, and the network and the baseUrl.`;
+  return { kind: "transient", message };
+}
+
+function kindOf(status: number | undefined, evidence: string): FailureKind {
+  if (status === 401 || status === 407) return "auth";
+  if (status === 402 || QUOTA.test(evidence)) return "quota";
+  if (status === 429) return "rate_limit";
+  if (status === 413 || OVERFLOW.test(evidence)) return "overflow";
+  if (status === 408 || status === 409 || (status !== undefined && status >= 500)) return "transient";
+  if (RATE_LIMIT.test(evidence)) return "rate_limit";
+  if (status === 403 || AUTH.test(evidence)) return "auth";
+  return status !== undefined || INVALID.test(evidence) ? "invalid" : "transient";
+}
+
+/** An error inside a stream often carries the status that it would have had. */
+function statusIn(body: unknown): number | undefined {
+  if (!isRecord(body)) return undefined;
+  const stated = [body.code, body.status, body.status_code].map(Number).find((code) => code >= 400 && code < 600);
+  return stated ?? statusIn(body.error);
+}
+
+/** The innermost message: gateways wrap the upstream error, at times as JSON inside a string. */
+function detailOf(body: unknown): string | undefined {
+  if (typeof body === "string") {
+    if (/^\s*</.test(body)) return /<(?:title|h1)>([^<]*)/i.exec(body)?.[1] ?? "an HTML page";
+    return (body.startsWith("{") && detailOf(parseJson(body))) || body;
+  }
+  if (Array.isArray(body)) return detailOf(body[0]);
+  if (!isRecord(body)) return undefined;
+  const upstream = isRecord(body.metadata) ? body.metadata.raw : undefined;
+  const nested = isRecord(body.error) ? body.error : undefined;
+  return detailOf(upstream ?? nested ?? body.message ?? body.Message ?? body.detail ?? body.msg ?? body.error);
+}
+
+function retryAfter(headers: Record<string, string>, evidence: string): number | undefined {
+  const stated = headers["retry-after"] ?? /(?:"retryDelay":"|try again in )([\d.]+)s/i.exec(evidence)?.[1];
+  const candidates = [Number(headers["retry-after-ms"]), Number(stated) * 1000, Date.parse(stated ?? "") - Date.now()];
+  const wait = candidates.find(Number.isFinite);
+  return wait === undefined ? undefined : Math.max(0, Math.ceil(wait));
+}
+
+/** A server's words, made short and safe to print. */
+function oneLine(text: string): string {
+  const line = text
+    .slice(0, MAX_EVIDENCE)
+    .replace(/[\s\x00-\x1f\x7f-\x9f]+/g, " ")
+    .trim();
+  return line.length > MAX_DETAIL ? `${line.slice(0, MAX_DETAIL).toWellFormed()}…` : line;
+}

@@ -1,0 +1,130 @@
+// One request to a model and its streamed response, on any wire.
+import type { Assembler } from "./assembler.ts";
+import { classifyNetworkError, classifyRefusal } from "./classify.ts";
+import type { AssistantMessageEvent } from "./contract.ts";
+import { FailureError } from "./failure.ts";
+import { expectSuccess, hostOf, request } from "./http/request.ts";
+import type { HttpRequest } from "./http/transport.ts";
+import { Watchdog } from "./http/watchdog.ts";
+import { isRecord } from "./json.ts";
+import { serialize } from "./wires/encoding.ts";
+import { sseFramer } from "./wires/sse.ts";
+import type { Ending, Prompt, Wire } from "./wires/wire.ts";
+
+const DEFAULT_IDLE_TIMEOUT_MS = 300_000;
+/** Several times what the longest reply takes, at one event for each token. */
+const MAX_RESPONSE_MB = 256;
+
+/** Yields the events of each packet together, and finishes `reply`. A failure is thrown. */
+export async function* exchange(wire: Wire, prompt: Prompt, reply: Assembler): AsyncGenerator<AssistantMessageEvent[]> {
+  const { model, options } = prompt;
+  const outgoing = await buildRequest(wire, prompt);
+  const host = hostOf(outgoing.url);
+  const ending: Ending = {};
+  const decode = wire.decoder(reply, ending) as (event: unknown) => void;
+  const framer = (wire.framer ?? sseFramer)();
+
+  async function read(events: unknown[]): Promise<void> {
+    for (const event of events) {
+      if (options.onProviderStreamEvent) await options.onProviderStreamEvent(event, model);
+      if (isRecord(event) && event.error) ending.error = event.error;
+      else decode(event);
+      if (ending.error) throw new FailureError(classifyRefusal(host, { body: ending.error }));
+      if (ending.closed) return;
+    }
+  }
+
+  options.signal?.throwIfAborted();
+  const connection = new AbortController();
+  const disconnect = (): void => connection.abort();
+  const watchdog = new Watchdog(options.idleTimeoutMs ?? DEFAULT_IDLE_TIMEOUT_MS, disconnect);
+  options.signal?.addEventListener("abort", disconnect);
+  let drained = false;
+  try {
+    watchdog.wait(true);
+    const { proxy, transport } = options;
+    const response = await request(outgoing.url, { ...outgoing, proxy, transport, signal: connection.signal });
+    watchdog.pause();
+    await options.onResponse?.({ status: response.status, headers: response.headers }, model);
+    watchdog.wait(true);
+    await expectSuccess(outgoing.url, response);
+    let bytes = 0;
+    for await (const chunk of response.body) {
+      watchdog.pause();
+      bytes += chunk.length;
+      if (bytes > MAX_RESPONSE_MB * 2 ** 20) throw failure("invalid", `${host} sent more than ${MAX_RESPONSE_MB} MB.`);
+      await read(framer.push(chunk));
+      if (ending.closed) break;
+      const events = reply.take();
+      if (events.length > 0) yield events;
+      watchdog.wait(events.length > 0);
+      connection.signal.throwIfAborted();
+    }
+    if (!ending.closed) await read(framer.end());
+    if (model.compat?.supportsFinishReason === false) ending.reason ??= "stop";
+    drained = true;
+  } catch (error) {
+    if (error instanceof FailureError || options.signal?.aborted) throw error;
+    // Once the server has said why the reply ended, a broken connection costs at most the token counts.
+    if (!ending.reason) {
+      if (!watchdog.stalled) throw new FailureError(classifyNetworkError(host, error));
+      throw failure("transient", `${host} sent ${watchdog.stalled}. Try again, or raise httpIdleTimeoutMs.`);
+    }
+  } finally {
+    watchdog.pause();
+    options.signal?.removeEventListener("abort", disconnect);
+    if (!drained) disconnect();
+  }
+  conclude(reply, ending, host);
+}
+
+async function buildRequest(wire: Wire, prompt: Prompt): Promise<HttpRequest> {
+  const { model, options } = prompt;
+  const encoded = wire.encode(prompt);
+  if (!/^https?:\/\//i.test(encoded.url) || !URL.canParse(encoded.url)) {
+    throw failure("invalid", `The baseUrl of the provider ${model.provider} is not an http:// or https:// address.`);
+  }
+  const headers = mergeHeaders({ "content-type": "application/json" }, encoded.headers, model.headers, options.headers);
+  await options.onHeaders?.(headers, model);
+  let payload = encoded.body;
+  if (options.onPayload) {
+    // The hook gets a copy, because the encoded turns are shared with later requests.
+    const copy: object = JSON.parse(JSON.stringify(payload));
+    const replacement = await options.onPayload(copy, model);
+    payload = isRecord(replacement) ? replacement : copy;
+  }
+  const outgoing = { url: encoded.url, method: "POST", headers: mergeHeaders(headers), body: serialize(payload) };
+  await wire.authorize?.(outgoing, prompt);
+  return outgoing;
+}
+
+/** Later layers win, whatever the case of a name; null removes a header. */
+function mergeHeaders(...layers: (Record<string, string | null | undefined> | undefined)[]): Record<string, string> {
+  const merged: Record<string, string> = {};
+  for (const [name, value] of layers.flatMap((layer) => Object.entries(layer ?? {}))) {
+    if (value === null) delete merged[name.toLowerCase()];
+    else if (value !== undefined) merged[name.toLowerCase()] = value;
+  }
+  return merged;
+}
+
+function conclude(reply: Assembler, { reason, raw }: Ending, host: string): void {
+  if (raw) reply.message.rawStopReason = raw;
+  switch (reason) {
+    case undefined:
+      throw failure("transient", `${host} ended the stream before the reply was complete. Try again shortly.`);
+    case "failed":
+      throw failure("transient", `${host} could not finish the reply (${JSON.stringify(raw)}). Try again shortly.`);
+    case "filtered":
+      throw failure(
+        "invalid",
+        `${host} withheld the reply (${JSON.stringify(raw)}). Rephrase, or choose another model.`,
+      );
+    default:
+      reply.finish(reason);
+  }
+}
+
+function failure(kind: "invalid" | "transient", message: string): FailureError {
+  return new FailureError({ kind, message });
+}

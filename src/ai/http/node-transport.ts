@@ -1,0 +1,76 @@
+// Node's modules are fetched when first used, so this file also loads in a browser.
+import type { Agent, IncomingMessage, RequestOptions } from "node:http";
+import { getProxyForUrl } from "proxy-from-env";
+import type { HttpRequest, HttpResponse, Transport } from "./transport.ts";
+
+/** How long the unread end of a response may take to arrive before its connection is given up. */
+const DRAIN_MS = 1000;
+const LOOPBACK = /^(?:localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1\])$/;
+
+const tunnels = new Map<string, Agent>();
+
+export const nodeTransport: Transport = async (request) => {
+  const url = new URL(request.url);
+  // A proxy cannot reach this machine's own servers, and has no business seeing what is sent to them.
+  const proxy = LOOPBACK.test(url.hostname) ? "" : request.proxy || getProxyForUrl(request.url);
+  if (!proxy) return exchange(url, {}, request);
+  const via = new URL(proxy.includes("://") ? proxy : `http://${proxy}`);
+  if (!/^https?:$/.test(via.protocol)) {
+    throw Object.assign(new Error(`only HTTP proxies are supported, not ${via.protocol}`), { code: "ERR_PROXY" });
+  }
+  if (url.protocol === "https:") return exchange(url, { agent: await tunnelThrough(via) }, request);
+  const headers: Record<string, string> = { ...request.headers, host: url.host };
+  if (via.username) {
+    const login = decodeURIComponent(`${via.username}:${via.password}`);
+    headers["proxy-authorization"] = `Basic ${Buffer.from(login).toString("base64")}`;
+  }
+  return exchange(new URL(via.origin), { path: url.origin + url.pathname + url.search }, { ...request, headers });
+};
+
+async function tunnelThrough(proxy: URL): Promise<Agent> {
+  const { HttpsProxyAgent } = await import("https-proxy-agent");
+  const agent = tunnels.get(proxy.href) ?? new HttpsProxyAgent(proxy, { keepAlive: true });
+  tunnels.set(proxy.href, agent);
+  return agent;
+}
+
+function exchange(url: URL, route: RequestOptions, request: HttpRequest): Promise<HttpResponse> {
+  const { method, headers, body, signal } = request;
+  const client = url.protocol === "https:" ? process.getBuiltinModule("https") : process.getBuiltinModule("http");
+  return new Promise((resolve, reject) => {
+    signal?.throwIfAborted();
+    let incoming: IncomingMessage | undefined;
+    const outgoing = client.request(url, { ...route, method, headers }, (response) => {
+      incoming = response;
+      const entries = Object.entries(response.headers).map(([name, value]) => [name, String(value)]);
+      resolve({ status: response.statusCode ?? 0, headers: Object.fromEntries(entries), body: chunksOf(response) });
+    });
+    const abort = (): void => {
+      reject(signal?.reason);
+      (incoming ?? outgoing).destroy(signal?.reason);
+    };
+    signal?.addEventListener("abort", abort);
+    outgoing.on("close", () => signal?.removeEventListener("abort", abort));
+    outgoing.on("error", (error: NodeJS.ErrnoException) => {
+      // The server closed a kept connection just as it was taken up again.
+      const stale = outgoing.reusedSocket && !incoming && (error.code === "ECONNRESET" || error.code === "EPIPE");
+      if (stale) resolve(exchange(url, route, request));
+      else reject(error);
+    });
+    outgoing.end(body);
+  });
+}
+
+/** A reader that stops at the stream's last event leaves the connection fit for the next request. */
+async function* chunksOf(response: IncomingMessage): AsyncGenerator<Uint8Array> {
+  try {
+    yield* response.iterator({ destroyOnReturn: false });
+  } finally {
+    if (!response.complete && !response.destroyed) {
+      response.socket.unref();
+      const timer = setTimeout(() => response.destroy(), DRAIN_MS).unref();
+      response.on("close", () => clearTimeout(timer));
+    }
+    response.resume();
+  }
+}

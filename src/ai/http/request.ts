@@ -1,0 +1,92 @@
+import { VERSION } from "../../base/version.ts";
+import { classifyNetworkError, classifyRefusal } from "../classify.ts";
+import { FailureError } from "../failure.ts";
+import { parseJson } from "../json.ts";
+import { nodeTransport } from "./node-transport.ts";
+import { fetchTransport, type HttpRequest, type HttpResponse, type Transport } from "./transport.ts";
+
+export interface RequestOptions extends Omit<HttpRequest, "url"> {
+  /** Sent as the body, with its content type. */
+  json?: unknown;
+  transport?: Transport;
+}
+
+const MAX_REDIRECTS = 5;
+const MAX_TEXT_BYTES = 64 * 2 ** 20;
+const MAX_REFUSAL_BYTES = 64 * 2 ** 10;
+/** The only headers that follow a redirect to another origin. Any other might hold a key. */
+const HARMLESS_HEADERS = new Set(["accept", "range", "if-range", "user-agent"]);
+
+/**
+ * Sends a request and resolves to the response, whatever its status. If there is none, it throws a `FailureError`.
+ * Redirects are followed, but neither a credential nor a body goes to another origin.
+ */
+export async function request(url: string, options: RequestOptions = {}): Promise<HttpResponse> {
+  const onNode = typeof globalThis.process?.getBuiltinModule === "function";
+  const { json, transport = onNode ? nodeTransport : fetchTransport, ...rest } = options;
+  const body = json === undefined ? rest.body : JSON.stringify(json);
+  const headers: Record<string, string> = onNode ? { "user-agent": `belay/${VERSION}` } : {};
+  if (json !== undefined) headers["content-type"] = "application/json";
+  for (const [name, value] of Object.entries(rest.headers ?? {})) headers[name.toLowerCase()] = value;
+  let next: HttpRequest = { ...rest, url, method: rest.method ?? (body === undefined ? "GET" : "POST"), headers, body };
+  try {
+    for (let hops = 0; ; hops++) {
+      const response = await transport(next);
+      const target = hops < MAX_REDIRECTS ? redirected(next, response) : undefined;
+      if (!target) return response;
+      await readStart(response, MAX_REFUSAL_BYTES);
+      next = target;
+    }
+  } catch (error) {
+    throw options.signal?.aborted ? error : new FailureError(classifyNetworkError(hostOf(next.url), error));
+  }
+}
+
+/** The JSON that a successful response holds. Any other outcome throws a `FailureError`. */
+export async function requestJson(url: string, options: RequestOptions = {}): Promise<unknown> {
+  const response = await request(url, { ...options, headers: { accept: "application/json", ...options.headers } });
+  await expectSuccess(url, response);
+  const value = parseJson(await readText(response));
+  if (value !== undefined) return value;
+  throw new FailureError({ kind: "invalid", message: `${hostOf(url)} did not answer with JSON. Check the address.` });
+}
+
+export async function expectSuccess(url: string, response: HttpResponse): Promise<void> {
+  const { status, headers } = response;
+  if (status >= 200 && status < 300) return;
+  const { text } = await readStart(response, MAX_REFUSAL_BYTES).catch(() => ({ text: "" }));
+  throw new FailureError(classifyRefusal(hostOf(url), { status, headers, body: parseJson(text) ?? text }));
+}
+
+export async function readText(response: HttpResponse, maxBytes = MAX_TEXT_BYTES): Promise<string> {
+  const { text, whole } = await readStart(response, maxBytes);
+  if (whole) return text;
+  throw new FailureError({ kind: "invalid", message: `The response is larger than the limit of ${maxBytes} bytes.` });
+}
+
+export function hostOf(url: string): string {
+  return (URL.canParse(url) && new URL(url).host) || "The model's address";
+}
+
+async function readStart(response: HttpResponse, maxBytes: number): Promise<{ text: string; whole: boolean }> {
+  const decoder = new TextDecoder();
+  let text = "";
+  let bytes = 0;
+  for await (const chunk of response.body) {
+    text += decoder.decode(chunk, { stream: true });
+    bytes += chunk.length;
+    if (bytes > maxBytes) return { text, whole: false };
+  }
+  return { text: text + decoder.decode(), whole: true };
+}
+
+function redirected(sent: HttpRequest, { status, headers }: HttpResponse): HttpRequest | undefined {
+  if (![301, 302, 303, 307, 308].includes(status) || !headers.location) return undefined;
+  const from = new URL(sent.url);
+  const to = new URL(headers.location, from);
+  if (sent.body !== undefined && (status < 307 || to.origin !== from.origin)) return undefined;
+  if (to.origin === from.origin) return { ...sent, url: to.href };
+  if (to.protocol !== "https:" && to.protocol !== from.protocol) return undefined;
+  const kept = Object.entries(sent.headers ?? {}).filter(([name]) => HARMLESS_HEADERS.has(name));
+  return { ...sent, url: to.href, headers: Object.fromEntries(kept) };
+}

@@ -1,0 +1,99 @@
+// Compatible servers omit, repeat and change the indexes and ids of tool calls. The arguments are the firmest
+// evidence of where one call ends and the next begins, so their nesting is followed as they arrive.
+import type { Assembler, CallDraft } from "../assembler.ts";
+
+export interface CallFragment {
+  index?: number | null;
+  id?: string | null;
+  function?: { name?: string | null; arguments?: unknown } | null;
+  extra_content?: { google?: { thought_signature?: string } };
+}
+
+interface OpenCall {
+  draft: CallDraft;
+  /** As the server gave them. */
+  id: string;
+  index: number | undefined;
+  nesting: Nesting;
+}
+
+export class CallTracker {
+  readonly #reply: Assembler;
+  readonly #calls: OpenCall[] = [];
+
+  constructor(reply: Assembler) {
+    this.#reply = reply;
+  }
+
+  /** Whether no call is still in the middle of its arguments. */
+  get complete(): boolean {
+    return this.#calls.every(({ nesting }) => nesting.closed);
+  }
+
+  add(fragment: CallFragment): void {
+    const id = fragment.id ?? "";
+    const index = fragment.index ?? undefined;
+    const name = fragment.function?.name ?? "";
+    const given = fragment.function?.arguments ?? "";
+    const json = typeof given === "string" ? given : JSON.stringify(given);
+
+    let call = this.#find(index, id, name);
+    if (call?.nesting.closed && json.trimStart().startsWith("{")) {
+      const { draft } = call;
+      if (id && id === call.id && json === draft.json) return; // The whole call, sent once more.
+      const same = (!id || id === call.id) && (!name || name === draft.call.name);
+      if (same && draft.json === "{}")
+        draft.json = ""; // A placeholder, now replaced.
+      else call = this.#start(name || draft.call.name, id, index);
+    } else if (call && this.#startsAnother(call, id, name)) call = undefined;
+    if (!call && !id && !name && !json) return;
+
+    call ??= this.#start(name, id, index);
+    call.draft.call.name ||= name;
+    call.nesting.follow(json);
+    this.#reply.callArguments(call.draft, json);
+    const signature = fragment.extra_content?.google?.thought_signature;
+    if (signature) call.draft.call.thoughtSignature = signature;
+  }
+
+  #find(index: number | undefined, id: string, name: string): OpenCall | undefined {
+    const calls = this.#calls;
+    const fits = (call: OpenCall): boolean => index === undefined || call.index === index;
+    const found = (id && calls.findLast((call) => call.id === id && fits(call))) || calls.findLast(fits);
+    if (found || name) return found;
+    // A new index without a name goes on with an unfinished call, unless it brings a new id as well.
+    return calls.findLast((call) => !call.nesting.closed && (!id || call.id === id));
+  }
+
+  #startsAnother({ draft, id: knownId, nesting }: OpenCall, id: string, name: string): boolean {
+    if (!name || !draft.call.name) return false;
+    return name !== draft.call.name || (nesting.closed && id !== "" && id !== knownId);
+  }
+
+  #start(name: string, id: string, index: number | undefined): OpenCall {
+    const call = { draft: this.#reply.startCall(name, id), id, index, nesting: new Nesting() };
+    this.#calls.push(call);
+    return call;
+  }
+}
+
+/** Tells when a JSON object has closed, looking at each character once. */
+class Nesting {
+  closed = false;
+  #depth = 0;
+  #inString = false;
+  #escaped = false;
+
+  follow(json: string): void {
+    for (let at = 0; at < json.length; at++) {
+      const char = json[at];
+      if (this.#escaped) this.#escaped = false;
+      else if (char === '"') this.#inString = !this.#inString;
+      else if (this.#inString) this.#escaped = char === "\\";
+      else if (char === "{" || char === "}") {
+        this.#depth += char === "{" ? 1 : -1;
+        this.closed = this.#depth === 0;
+      }
+    }
+  }
+}

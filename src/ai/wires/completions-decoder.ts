@@ -1,0 +1,136 @@
+import type { Assembler } from "../assembler.ts";
+import type { ThinkingContent } from "../messages.ts";
+import { type CallFragment, CallTracker } from "./completions-calls.ts";
+import { DONE, type Ending } from "./wire.ts";
+
+/** Servers disagree on the field for thinking. Its name is kept as the signature, so that it goes back the same way. */
+export const REASONING_FIELDS = ["reasoning_content", "reasoning", "reasoning_text"] as const;
+
+/** OpenRouter's structured thinking. */
+interface ReasoningDetail {
+  type?: string;
+  index?: number;
+  text?: string;
+  summary?: string;
+  signature?: string;
+}
+
+/** Mistral's content. */
+interface ContentChunk {
+  text?: string;
+  thinking?: ContentChunk[];
+}
+
+type Delta = { [Field in (typeof REASONING_FIELDS)[number]]?: string | null } & {
+  content?: string | ContentChunk[] | null;
+  refusal?: string | null;
+  reasoning_details?: ReasoningDetail[] | null;
+  tool_calls?: (CallFragment | null)[] | null;
+};
+
+interface Counts {
+  prompt_tokens?: number;
+  completion_tokens?: number;
+  total_tokens?: number;
+  prompt_tokens_details?: { cached_tokens?: number; cache_write_tokens?: number } | null;
+  completion_tokens_details?: { reasoning_tokens?: number } | null;
+  prompt_cache_hit_tokens?: number;
+  cached_tokens?: number;
+}
+
+export interface CompletionChunk {
+  id?: string;
+  model?: string;
+  object?: string;
+  choices?: ({
+    delta?: Delta;
+    message?: Delta;
+    finish_reason?: string | null;
+    usage?: Counts;
+    error?: unknown;
+  } | null)[];
+  usage?: Counts | null;
+  x_groq?: { usage?: Counts };
+}
+
+const REASONS: Record<string, Ending["reason"]> = {
+  length: "length",
+  max_tokens: "length",
+  model_length: "length",
+  model_context_window_exceeded: "length",
+  content_filter: "filtered",
+  sensitive: "filtered",
+  error: "failed",
+  abort: "failed",
+  network_error: "failed",
+  insufficient_system_resource: "failed",
+};
+
+export function completionsDecoder(reply: Assembler, ending: Ending): (chunk: CompletionChunk) => void {
+  const calls = new CallTracker(reply);
+  const details: ReasoningDetail[] = [];
+  let thought: ThinkingContent | undefined;
+
+  function readDelta(delta: Delta): void {
+    const field = REASONING_FIELDS.find((name) => delta[name] && typeof delta[name] === "string");
+    if (field) {
+      thought = reply.thinking(delta[field] ?? "");
+      thought.thinkingSignature ??= field;
+    }
+    if (delta.reasoning_details?.length) {
+      thought ??= reply.thinking("");
+      for (const detail of delta.reasoning_details) mergeDetail(details, detail);
+    }
+    const content = delta.content || delta.refusal;
+    if (Array.isArray(content)) {
+      for (const { text, thinking } of content) {
+        for (const part of thinking ?? []) reply.thinking(part.text ?? "");
+        if (text) reply.text(text);
+      }
+    } else if (content) reply.text(content);
+    for (const fragment of delta.tool_calls ?? []) if (fragment) calls.add(fragment);
+  }
+
+  return (chunk) => {
+    const choice = chunk.choices?.[0];
+    ending.error = chunk.object === "error" ? chunk : choice?.error;
+    reply.identify(chunk.id, chunk.model);
+    // A server that ignores `stream` sends the whole message at once.
+    const delta = choice?.delta ?? choice?.message;
+    if (delta) readDelta(delta);
+    const counts = chunk.usage ?? choice?.usage ?? chunk.x_groq?.usage;
+    if (counts) readUsage(reply, counts);
+    const finish = choice?.finish_reason;
+    if (finish && (ending.reason ?? "stop") === "stop") {
+      ending.raw = finish;
+      ending.reason = REASONS[finish.toLowerCase()] ?? "stop";
+    }
+    if (chunk === DONE) {
+      ending.closed = true;
+      if (reply.message.content.length > 0 && calls.complete) ending.reason ??= "stop";
+    }
+    if (thought && details.length > 0 && ending.reason) thought.thinkingSignature = JSON.stringify(details);
+  };
+}
+
+/** A detail's text arrives in pieces, and its signature last; it must go back whole. */
+function mergeDetail(details: ReasoningDetail[], piece: ReasoningDetail): void {
+  const last = details.at(-1);
+  const field = piece.type === "reasoning.text" ? "text" : piece.type === "reasoning.summary" ? "summary" : undefined;
+  if (!field || !last || last.type !== piece.type || last.index !== piece.index || last.signature) {
+    details.push({ ...piece });
+    return;
+  }
+  last[field] = (last[field] ?? "") + (piece[field] ?? "");
+  if (piece.signature) last.signature = piece.signature;
+}
+
+function readUsage(reply: Assembler, counts: Counts): void {
+  const { prompt_tokens: prompt = 0, completion_tokens: completion = 0, prompt_tokens_details: cached } = counts;
+  const cacheRead = cached?.cached_tokens ?? counts.prompt_cache_hit_tokens ?? counts.cached_tokens ?? 0;
+  const cacheWrite = cached?.cache_write_tokens ?? 0;
+  // xAI and Google leave reasoning out of the completion count; the total gives that away.
+  const output = Math.max(completion, (counts.total_tokens ?? 0) - prompt);
+  const reasoning = counts.completion_tokens_details?.reasoning_tokens;
+  reply.usage({ input: prompt - cacheRead - cacheWrite, output, cacheRead, cacheWrite, reasoning });
+}

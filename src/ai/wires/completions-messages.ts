@@ -1,0 +1,83 @@
+import type {
+  ChatCompletionAssistantMessageParam,
+  ChatCompletionContentPart,
+  ChatCompletionMessageParam,
+} from "openai/resources/chat/completions";
+import { parseJson } from "../json.ts";
+import { type InputContent, type ThinkingContent, textOf } from "../messages.ts";
+import type { Model } from "../model.ts";
+import { REASONING_FIELDS } from "./completions-decoder.ts";
+import { blocksOf, dataUrl, imagesOf, type TurnEncoder } from "./encoding.ts";
+
+export type ChatMessage = ChatCompletionMessageParam;
+
+/** Google's documented stand-in, for a call that another model made. */
+export const FOREIGN_CALL_SIGNATURE = "skip_thought_signature_validator";
+
+export const chatTurns: TurnEncoder<ChatMessage> = {
+  input(messages, { compat = {} }) {
+    const results = messages.filter((message) => message.role === "toolResult");
+    const answers = results.map(
+      (result): ChatMessage => ({
+        role: "tool",
+        tool_call_id: result.toolCallId,
+        content: textOf(result.content) || "(The image follows.)",
+        ...(compat.requiresToolResultName ? { name: result.toolName } : {}),
+      }),
+    );
+    const prompts = messages.filter((message) => message.role === "user").map(blocksOf);
+    // A tool message holds only text, so images follow as the user's.
+    const images = results.flatMap(imagesOf);
+    if (images.length > 0)
+      prompts.unshift([{ type: "text", text: "The images from the tool results above:" }, ...images]);
+    if (compat.requiresAssistantAfterToolResult && answers.length > 0 && prompts.length > 0) {
+      answers.push({ role: "assistant", content: "I have the tool results." });
+    }
+    return [...answers, ...prompts.map(userMessage)];
+  },
+
+  reply(content, model) {
+    const { compat = {} } = model;
+    const thoughts = content.filter((block) => block.type === "thinking");
+    const thinking = thoughts.map((block) => block.thinking).join("");
+    const inline = compat.requiresThinkingAsText && thinking ? `<thinking>\n${thinking}\n</thinking>\n` : "";
+    const message: ChatCompletionAssistantMessageParam = {
+      role: "assistant",
+      content: inline + textOf(content) || (compat.requiresNonNullAssistantContent ? "" : null),
+      ...reasoningFields(inline ? [] : thoughts, model),
+    };
+    const calls = content.filter((block) => block.type === "toolCall");
+    const checksSignatures = model.baseUrl.startsWith("https://generativelanguage.googleapis.com/");
+    if (calls.length > 0) {
+      message.tool_calls = calls.map(({ id, name, arguments: input, thoughtSignature }, index) => {
+        const signature = thoughtSignature ?? (checksSignatures && index === 0 ? FOREIGN_CALL_SIGNATURE : undefined);
+        const extra = signature ? { extra_content: { google: { thought_signature: signature } } } : {};
+        return { id, type: "function", function: { name, arguments: JSON.stringify(input) }, ...extra };
+      });
+    }
+    return [message];
+  },
+};
+
+function userMessage(blocks: InputContent[]): ChatMessage {
+  // A plain string is the one form that every server reads.
+  if (blocks.every((block) => block.type === "text")) return { role: "user", content: textOf(blocks) };
+  const part = (block: InputContent): ChatCompletionContentPart =>
+    block.type === "text"
+      ? { type: "text", text: block.text }
+      : { type: "image_url", image_url: { url: dataUrl(block) } };
+  return { role: "user", content: blocks.map(part) };
+}
+
+/** Thinking goes back in the field that it came in. */
+function reasoningFields(thoughts: ThinkingContent[], { compat = {}, reasoning, baseUrl }: Model): object {
+  const required = compat.requiresReasoningContentOnAssistantMessages ?? baseUrl.includes("//api.deepseek.com");
+  const fields: Record<string, unknown> = required && reasoning ? { reasoning_content: "" } : {};
+  if (compat.supportsReasoningReplay === false) return fields;
+  for (const { thinking, thinkingSignature = "" } of thoughts) {
+    const field = REASONING_FIELDS.find((name) => name === thinkingSignature);
+    if (field) fields[field] = `${fields[field] ?? ""}${thinking}`;
+    else if (thinkingSignature.startsWith("[")) fields.reasoning_details = parseJson(thinkingSignature);
+  }
+  return fields;
+}

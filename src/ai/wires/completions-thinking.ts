@@ -1,0 +1,69 @@
+import { isRecord } from "../json.ts";
+import { effortOf } from "./openai-shared.ts";
+import type { Prompt } from "./wire.ts";
+
+const FORMAT_BY_HOST: [RegExp, string][] = [
+  [/\/\/openrouter\.ai\//, "openrouter"],
+  [/\/\/api\.deepseek\.com/, "deepseek"],
+  [/\/\/(?:api\.z\.ai|open\.bigmodel\.cn)\//, "zai"],
+  [/\/\/api\.together\.(?:ai|xyz)\//, "together"],
+];
+
+/** The request fields that turn thinking on or off, in the dialect that `compat.thinkingFormat` names. */
+export function thinkingFields(prompt: Prompt): object {
+  const { model, thinking } = prompt;
+  if (!model.reasoning) return {};
+  const compat = model.compat ?? {};
+  const budgetField =
+    compat.thinkingTokenBudgetField ?? (compat.supportsThinkingTokenBudget && "thinking_token_budget");
+  const budget = thinking && typeof budgetField === "string" ? { [budgetField]: thinking.budget } : {};
+  return { ...dialectFields(prompt), ...budget };
+}
+
+function dialectFields(prompt: Prompt): object {
+  const { baseUrl, compat = {} } = prompt.model;
+  const enabled = prompt.thinking !== undefined;
+  const effort = effortOf(prompt);
+  const type = enabled ? "enabled" : "disabled";
+  const optedIn = enabled && compat.supportsReasoningEffort ? effort : undefined;
+  const unlessOptedOut = compat.supportsReasoningEffort === false ? undefined : effort;
+  switch (compat.thinkingFormat ?? FORMAT_BY_HOST.find(([host]) => host.test(baseUrl))?.[1]) {
+    case "openrouter":
+      return { reasoning: { effort: effort ?? "none" } };
+    case "deepseek":
+    case "ant-ling":
+      return { thinking: { type }, reasoning_effort: enabled ? unlessOptedOut : undefined };
+    case "zai":
+      return { thinking: { type }, reasoning_effort: optedIn };
+    case "together":
+      return { reasoning: { enabled }, reasoning_effort: optedIn };
+    case "baseten":
+      return { chat_template_args: fillTemplate(compat.chatTemplateArgs, prompt), reasoning_effort: optedIn };
+    case "qwen":
+      return { enable_thinking: enabled };
+    case "qwen-chat-template":
+      return { chat_template_kwargs: { enable_thinking: enabled, preserve_thinking: true } };
+    case "chat-template":
+      return { chat_template_kwargs: fillTemplate(compat.chatTemplateKwargs, prompt) };
+    case "string-thinking":
+      return { thinking: effort ?? "none" };
+    default:
+      return { reasoning_effort: unlessOptedOut };
+  }
+}
+
+/** Replaces each `{ "$var": name }` by its value. */
+function fillTemplate(template: unknown, prompt: Prompt): object | undefined {
+  if (!isRecord(template)) return undefined;
+  const { thinking } = prompt;
+  const variables: Record<string, unknown> = {
+    "thinking.enabled": thinking !== undefined,
+    "thinking.effort": effortOf(prompt),
+    "thinking.budget": thinking?.budget,
+  };
+  const fill = (value: unknown): unknown => {
+    if (!isRecord(value) || typeof value.$var !== "string") return value;
+    return value.omitWhenOff && !thinking ? undefined : variables[value.$var];
+  };
+  return Object.fromEntries(Object.entries(template).map(([key, value]) => [key, fill(value)]));
+}

@@ -1,0 +1,110 @@
+// What the encoders share. A long run sends the same history hundreds of times, so each turn is encoded only once.
+import type {
+  AssistantMessage,
+  ImageContent,
+  InputContent,
+  Message,
+  ToolResultMessage,
+  UserMessage,
+} from "../messages.ts";
+import type { Model } from "../model.ts";
+
+export type InputMessage = UserMessage | ToolResultMessage;
+
+export interface TurnEncoder<Item> {
+  /** Tool results first, then what the user said. */
+  input(messages: InputMessage[], model: Model): Item[];
+  reply(content: AssistantMessage["content"], model: Model): Item[];
+}
+
+/** Keyed by a turn's first message. A repaired message belongs to one model, and so to one encoder. */
+const encodedTurns = new WeakMap<Message, { messages: Message[]; items: object[] }>();
+const serializedItems = new WeakMap<object, Uint8Array>();
+
+/** Encodes each run of messages from one side as a turn. The items are shared between requests: never change one. */
+export function encodeTurns<Item extends object>(
+  messages: Message[],
+  model: Model,
+  encoder: TurnEncoder<Item>,
+): Item[] {
+  const items: Item[] = [];
+  for (let start = 0, end = 1; start < messages.length; start = end++) {
+    const first = messages[start] as Message;
+    const isReply = first.role === "assistant";
+    while (end < messages.length && (messages[end]?.role === "assistant") === isReply) end++;
+    let turn = encodedTurns.get(first);
+    if (turn?.messages.length !== end - start || turn.messages.some((known, at) => known !== messages[start + at])) {
+      const run = messages.slice(start, end);
+      const encoded = isReply
+        ? encoder.reply(
+            (run as AssistantMessage[]).flatMap((message) => message.content),
+            model,
+          )
+        : encoder.input(run as InputMessage[], model);
+      turn = { messages: run, items: encoded };
+      encodedTurns.set(first, turn);
+    }
+    for (const item of turn.items) items.push(item as Item);
+  }
+  return items;
+}
+
+/** `body` as JSON. The bytes of each object in a top-level array are kept for the next request. */
+export function serialize(body: object): Uint8Array<ArrayBuffer> {
+  const encoder = new TextEncoder();
+  const pieces: Uint8Array[] = [];
+  let pending = "{";
+  let separator = "";
+  for (const [key, value] of Object.entries(body)) {
+    if (value === undefined) continue;
+    pending += `${separator}${JSON.stringify(key)}:`;
+    separator = ",";
+    if (!Array.isArray(value) || !value.every((item) => item instanceof Object)) {
+      pending += JSON.stringify(value);
+      continue;
+    }
+    pieces.push(encoder.encode(`${pending}[`));
+    value.forEach((item: object, index) => {
+      let bytes = serializedItems.get(item);
+      if (!bytes) {
+        bytes = encoder.encode(`,${JSON.stringify(item)}`);
+        serializedItems.set(item, bytes);
+      }
+      pieces.push(index === 0 ? bytes.subarray(1) : bytes);
+    });
+    pending = "]";
+  }
+  pieces.push(encoder.encode(`${pending}}`));
+
+  const whole = new Uint8Array(pieces.reduce((size, piece) => size + piece.length, 0));
+  let offset = 0;
+  for (const piece of pieces) {
+    whole.set(piece, offset);
+    offset += piece.length;
+  }
+  return whole;
+}
+
+export function blocksOf({ content }: InputMessage): InputContent[] {
+  return typeof content === "string" ? [{ type: "text", text: content }] : content;
+}
+
+export function imagesOf(message: InputMessage): ImageContent[] {
+  return blocksOf(message).filter((block) => block.type === "image");
+}
+
+export function dataUrl({ mimeType, data }: ImageContent): string {
+  return `data:${mimeType};base64,${data}`;
+}
+
+export function bearer(apiKey: string | undefined): string | undefined {
+  return apiKey ? `Bearer ${apiKey}` : undefined;
+}
+
+/** `path` under `baseUrl`, whose query is kept. A `version` is added unless the base already ends with it. */
+export function endpoint(baseUrl: string, path: string, version = ""): string {
+  const [address = "", query] = baseUrl.split("?");
+  const base = address.replace(/\/+$/, "");
+  const url = base + (base.endsWith(version) ? "" : version) + path;
+  return query ? `${url}${path.includes("?") ? "&" : "?"}${query}` : url;
+}

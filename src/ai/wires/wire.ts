@@ -1,0 +1,56 @@
+import type { Assembler } from "../assembler.ts";
+import type { StreamOptions } from "../contract.ts";
+import type { HttpRequest } from "../http/transport.ts";
+import type { Message, Tool } from "../messages.ts";
+import type { Model, ThinkingLevel } from "../model.ts";
+
+/** What a wire encodes: a repaired conversation, with the choices that all wires share already made. */
+export interface Prompt {
+  model: Model;
+  options: StreamOptions;
+  systemPrompt: string;
+  messages: Message[];
+  tools: Tool[];
+  maxTokens: number;
+  /** Absent when thinking is off. `effort` is the provider's word for the level. */
+  thinking?: { level: ThinkingLevel; effort: string; budget: number };
+  cache: "none" | "short" | "long";
+}
+
+export interface WireRequest {
+  url: string;
+  /** In lower case. Undefined values are left out. */
+  headers: Record<string, string | undefined>;
+  body: object;
+}
+
+/** How a reply ended, as far as the stream has told. A decoder fills it in. */
+export interface Ending {
+  /** "filtered": the provider withheld the reply. "failed": it broke down, and may do better next time. */
+  reason?: "stop" | "length" | "filtered" | "failed";
+  /** The provider's own word for the reason. */
+  raw?: string;
+  /** The provider's error object. */
+  error?: unknown;
+  /** The last event has come, so nothing more need be read. */
+  closed?: boolean;
+}
+
+/** Cuts a response body into parsed events. */
+export interface Framer {
+  push(chunk: Uint8Array): unknown[];
+  end(): unknown[];
+}
+
+/** The event that a framer gives for the `[DONE]` line of OpenAI's streams. */
+export const DONE: object = Object.freeze({});
+
+/** One provider API. Events are typed as the vendor documents them, but decoders allow for missing fields. */
+export interface Wire<Event = never> {
+  encode(prompt: Prompt): WireRequest;
+  decoder(reply: Assembler, ending: Ending): (event: Event) => void;
+  /** Server-sent events by default. */
+  framer?(): Framer;
+  /** Adds credentials that have to be fetched, or that depend on the final bytes. */
+  authorize?(request: HttpRequest & { headers: Record<string, string> }, prompt: Prompt): Promise<void>;
+}
