@@ -1,4 +1,6 @@
 // Describes sessions by reading them, for listings and for the search index.
+
+import fs from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import { textOf } from "../ai/messages.ts";
 import type { SessionHeader } from "./entries.ts";
@@ -7,7 +9,6 @@ import { belongsTo, sessionFilesIn } from "./locate.ts";
 import { migrateLines } from "./migrate.ts";
 import { HEAD_BYTES, parseEntry } from "./parse.ts";
 import { readLayout } from "./session-file.ts";
-import fs from "node:fs";
 
 export interface SessionInfo {
   path: string;
@@ -65,7 +66,17 @@ export async function listSessions(
 function emptyInfo(path: string, header: SessionHeader, modified: Date): SessionInfo {
   const { id, cwd, parentSession: parentSessionPath } = header;
   const created = new Date(Date.parse(header.timestamp) || modified);
-  return { path, id, cwd, parentSessionPath, created, modified, messageCount: 0, firstMessage: "", allMessagesText: "" };
+  return {
+    path,
+    id,
+    cwd,
+    parentSessionPath,
+    created,
+    modified,
+    messageCount: 0,
+    firstMessage: "",
+    allMessagesText: "",
+  };
 }
 
 function* linesToParse(lines: Iterable<{ bytes: Buffer }>, info: SessionInfo): Generator<Buffer> {

@@ -38,11 +38,7 @@ export interface CompactionSummaryMessage {
 }
 
 export type SessionMessage =
-  | Message
-  | BashExecutionMessage
-  | CustomMessage
-  | BranchSummaryMessage
-  | CompactionSummaryMessage;
+  Message | BashExecutionMessage | CustomMessage | BranchSummaryMessage | CompactionSummaryMessage;
 
 /** Wires and estimates cache by identity, so a message converts to the same object every time. */
 const converted = new WeakMap<SessionMessage, UserMessage>();

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { codeOf, ExitStatus, messageOf, UserError } from "../base/errors.ts";
-import { tryLock } from "../base/lock.ts";
+import { type Lock, tryLock } from "../base/lock.ts";
 import { CURRENT_SESSION_VERSION, type SessionHeader } from "./entries.ts";
 import { NEWLINE, type ReadAt, readerOf, readLines, withFile, writeLines } from "./lines.ts";
 import { isOutdated, migrateLines } from "./migrate.ts";
@@ -9,10 +9,6 @@ import { parseHeader } from "./parse.ts";
 
 /** A header holds two paths at most. A longer first line belongs to some other kind of file. */
 const MAX_HEADER_BYTES = 64 * 1024;
-
-interface Lock {
-  release(): void;
-}
 
 interface Layout {
   header: SessionHeader;
@@ -84,7 +80,7 @@ export class SessionFile {
   static #locked(file: string, prepare: (target: string) => void): SessionFile {
     return explained("write", file, () => {
       const target = realPathOf(file);
-      const lock = tryLock(`${target}.lock`);
+      const lock = tryLock(target);
       if ("heldBy" in lock) throw inUse(file, lock.heldBy);
       try {
         prepare(target);

@@ -10,13 +10,13 @@ import {
   copyBranch,
   copySession,
   isConversation,
+  isValidSessionId,
   type NewSessionOptions,
   newSession,
   type OpenOptions,
   openSession,
   sessionOfEntries,
   storeFirst,
-  isValidSessionId,
 } from "./open-session.ts";
 import { type OpenSession, SessionView } from "./session-view.ts";
 
