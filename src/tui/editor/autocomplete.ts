@@ -1,0 +1,69 @@
+export interface AutocompleteItem {
+  /** What replaces the prefix. */
+  value: string;
+  label: string;
+  description?: string;
+}
+
+export interface AutocompleteSuggestions {
+  items: AutocompleteItem[];
+  /** The text before the cursor that the items complete. */
+  prefix: string;
+}
+
+export interface CompletedText {
+  lines: string[];
+  cursorLine: number;
+  cursorCol: number;
+}
+
+export interface SuggestionOptions {
+  /** Aborts as soon as another key makes the answer useless. */
+  signal: AbortSignal;
+  /** The user asked, with Tab. */
+  force?: boolean;
+}
+
+/** The editor asks on Tab, within a `/command`, and within a word that starts with `@` or a trigger character. */
+export interface AutocompleteProvider {
+  triggerCharacters?: string[];
+  getSuggestions(
+    lines: string[],
+    cursorLine: number,
+    cursorCol: number,
+    options: SuggestionOptions,
+  ): Promise<AutocompleteSuggestions | null>;
+  applyCompletion(
+    lines: string[],
+    cursorLine: number,
+    cursorCol: number,
+    item: AutocompleteItem,
+    prefix: string,
+  ): CompletedText;
+  /** Whether Tab should ask here. It does by default. */
+  shouldTriggerFileCompletion?(lines: string[], cursorLine: number, cursorCol: number): boolean;
+}
+
+export interface SlashCommand {
+  name: string;
+  description?: string;
+  argumentHint?: string;
+  getArgumentCompletions?(argumentPrefix: string): AutocompleteItem[] | null | Promise<AutocompleteItem[] | null>;
+}
+
+/** Far longer than any path that is typed by hand. */
+const MAX_TOKEN_LENGTH = 1024;
+
+/** The word that ends `text`. An open quote, as in `@"my notes`, keeps spaces within it. */
+export function lastToken(text: string): string {
+  const end = text.slice(-MAX_TOKEN_LENGTH);
+  const quoted = /(?<=^|\s)@?"[^"\n]*$/.exec(end)?.[0];
+  // An unclosed quotation in prose must not hide a mention within it.
+  const word = end.slice(Math.max(end.lastIndexOf(" "), end.lastIndexOf("\t"), end.lastIndexOf("\n")) + 1);
+  return word.startsWith("@") ? word : (quoted ?? word);
+}
+
+/** Whether the whole text before the cursor is the start of a command's name. */
+export function isCommandName(text: string): boolean {
+  return /^\/[^\s/]*$/.test(text);
+}

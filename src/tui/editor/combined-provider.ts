@@ -1,0 +1,120 @@
+import { readdir, stat } from "node:fs/promises";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { plainText } from "../../base/plain-text.ts";
+import { fuzzyFilter } from "../lists/fuzzy.ts";
+import {
+  type AutocompleteItem,
+  type AutocompleteProvider,
+  type AutocompleteSuggestions,
+  type CompletedText,
+  isCommandName,
+  lastToken,
+  type SlashCommand,
+  type SuggestionOptions,
+} from "./autocomplete.ts";
+import { FileIndex, type ListFiles } from "./file-index.ts";
+
+const MAX_PATHS = 50;
+
+/** Completes `/commands` and their arguments, `@file` anywhere in the project, and on Tab any path. */
+export class CombinedAutocompleteProvider implements AutocompleteProvider {
+  readonly #commands: SlashCommand[];
+  readonly #basePath: string;
+  readonly #index: FileIndex | undefined;
+
+  /** Without `listFiles`, `@` completes a folder at a time. */
+  constructor(commands: (SlashCommand | AutocompleteItem)[] | undefined, basePath: string, listFiles?: ListFiles) {
+    this.#commands = (commands ?? []).map((entry) => ("name" in entry ? entry : { ...entry, name: entry.value }));
+    this.#basePath = basePath;
+    this.#index = typeof listFiles === "function" ? new FileIndex(listFiles) : undefined;
+  }
+
+  async getSuggestions(
+    lines: string[],
+    cursorLine: number,
+    cursorCol: number,
+    { signal, force }: SuggestionOptions,
+  ): Promise<AutocompleteSuggestions | null> {
+    const before = (lines[cursorLine] ?? "").slice(0, cursorCol);
+    const token = lastToken(before);
+    const isMention = token.startsWith("@");
+    const forCommand = cursorLine === 0 && !isMention ? await this.#completeCommand(before) : undefined;
+    if (forCommand?.items.length) return forCommand;
+    if (!isMention && !force) return null;
+
+    const typed = token.replace(/^@?"?/, "");
+    const paths = isMention ? await this.#searchProject(typed, signal) : await this.#listFolder(typed);
+    return paths.length > 0 ? { prefix: token, items: paths.map((path) => pathItem(path, isMention)) } : null;
+  }
+
+  applyCompletion(
+    lines: string[],
+    cursorLine: number,
+    cursorCol: number,
+    item: AutocompleteItem,
+    prefix: string,
+  ): CompletedText {
+    const line = lines[cursorLine] ?? "";
+    const before = line.slice(0, cursorCol - prefix.length);
+    const after = line.slice(cursorCol);
+    const isCommand = cursorLine === 0 && before === "" && isCommandName(prefix) && !item.value.includes("/");
+    const isFinishedMention = item.value.startsWith("@") && !item.value.endsWith("/");
+    const space = (isCommand || isFinishedMention) && !after.startsWith(" ") ? " " : "";
+    const head = `${before}${isCommand ? "/" : ""}${item.value}${space}`;
+    return { lines: lines.with(cursorLine, head + after), cursorLine, cursorCol: head.length };
+  }
+
+  async #completeCommand(before: string): Promise<AutocompleteSuggestions | undefined> {
+    if (isCommandName(before)) {
+      const commands = fuzzyFilter(this.#commands, before.slice(1), ({ name }) => name);
+      return { prefix: before, items: commands.map(commandItem) };
+    }
+    const [, name, prefix = ""] = /^\/(\S+) +(.*)$/.exec(before) ?? [];
+    const items = await this.#commands.find((command) => command.name === name)?.getArgumentCompletions?.(prefix);
+    return Array.isArray(items) ? { prefix, items } : undefined;
+  }
+
+  /** The index knows neither ignored files nor those outside the project: their folder is listed instead. */
+  async #searchProject(typed: string, signal: AbortSignal): Promise<string[]> {
+    void this.#index?.load();
+    const namesFolder = /^$|^(?:~|\.\.?)?\/|\/$/.test(typed);
+    const listed = namesFolder ? await this.#listFolder(typed) : [];
+    if (listed.length > 0 || typed === "") return listed;
+    const found = (await this.#index?.search(typed, MAX_PATHS, signal)) ?? [];
+    return found.length > 0 || signal.aborted ? found : this.#listFolder(typed);
+  }
+
+  /** The entries that start with the last part of `typed`, folders first. */
+  async #listFolder(typed: string): Promise<string[]> {
+    const folder = typed.slice(0, typed.lastIndexOf("/") + 1);
+    const start = typed.slice(folder.length).toLowerCase();
+    const directory = folder.startsWith("~/") ? join(homedir(), folder.slice(2)) : resolve(this.#basePath, folder);
+    const entries = (await readdir(directory, { withFileTypes: true }).catch(() => []))
+      .filter(({ name }) => name.toLowerCase().startsWith(start) && (start !== "" || !name.startsWith(".")))
+      .sort((a, b) => Number(b.isDirectory()) - Number(a.isDirectory()) || (a.name < b.name ? -1 : 1))
+      .slice(0, MAX_PATHS);
+    return Promise.all(
+      entries.map(async (entry) => {
+        const target = entry.isSymbolicLink() ? await stat(join(directory, entry.name)).catch(() => entry) : entry;
+        return `${folder}${entry.name}${target.isDirectory() ? "/" : ""}`;
+      }),
+    );
+  }
+}
+
+function commandItem({ name, argumentHint, description }: SlashCommand): AutocompleteItem {
+  const about = [argumentHint, description].filter(Boolean).join(" · ");
+  return { value: name, label: plainText(`/${name}`), description: plainText(about) };
+}
+
+/** A path with spaces is quoted. A folder's quote stays open, so that completion can go on within it. */
+function pathItem(path: string, isMention: boolean): AutocompleteItem {
+  const quoted = /\s/.test(path) ? `"${path}${path.endsWith("/") ? "" : '"'}` : path;
+  const nameStart = path.lastIndexOf("/", path.length - 2) + 1;
+  return {
+    value: isMention ? `@${quoted}` : quoted,
+    label: plainText(path.slice(nameStart) || path),
+    description: plainText(path.slice(0, nameStart)),
+  };
+}
