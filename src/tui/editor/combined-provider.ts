@@ -82,7 +82,10 @@ export class CombinedAutocompleteProvider implements AutocompleteProvider {
     const listed = namesFolder ? await this.#listFolder(typed) : [];
     if (listed.length > 0 || typed === "") return listed;
     const found = (await this.#index?.search(typed, MAX_PATHS, signal)) ?? [];
-    return found.length > 0 || signal.aborted ? found : this.#listFolder(typed);
+    if (found.length === 0) return signal.aborted ? [] : this.#listFolder(typed);
+    // A name typed in full must not be swapped for a similar one, as an ignored `.env` would be for `.env.example`.
+    const exact = await stat(resolve(this.#basePath, typed)).catch(() => undefined);
+    return exact?.isFile() ? [...new Set([typed, ...found])] : found;
   }
 
   /** The entries that start with the last part of `typed`, folders first. */

@@ -1,42 +1,53 @@
-import type { Snapshot } from "fuzzysort";
-
 /** Lists a project's files, relative to its root and with forward slashes. */
 export type ListFiles = () => Promise<readonly string[]>;
 
 /** A search lets keys through after this many paths, which take a few milliseconds. */
-const SLICE_SIZE = 1000;
+const SLICE_SIZE = 5000;
+/** Ranking costs 2 KB a path, so only this many of each kind of match are ranked. */
+const MAX_CANDIDATES = 500;
 /** After this long without a search, the next one lists the files anew. */
 const IDLE_MS = 5000;
 
-interface Slice {
-  files: readonly string[];
-  /** The files and the folders that first appear among them, prepared when they are first searched. */
-  prepared?: Snapshot;
-}
-
-interface Listing {
-  slices: Slice[];
-  folders: Set<string>;
-}
-
-/** The files, and those of their folders that are not yet in `seen`. A folder ends with a slash. */
-function withFolders(files: readonly string[], seen: Set<string>): string[] {
-  const paths = [...files];
+/** The files and their folders, shortest first. A folder ends with a slash. */
+function withFolders(files: readonly string[]): string[] {
+  const folders = new Set<string>();
   for (const file of files) {
     for (let slash = file.lastIndexOf("/"); slash > 0; slash = file.lastIndexOf("/", slash - 1)) {
       const folder = file.slice(0, slash + 1);
-      if (seen.has(folder)) break;
-      seen.add(folder);
-      paths.push(folder);
+      if (folders.has(folder)) break;
+      folders.add(folder);
     }
   }
-  return paths;
+  return [...files, ...folders].sort((a, b) => a.length - b.length);
 }
 
-/** Fuzzy search over a project's paths that never holds up typing. */
+function holdsInOrder(text: string, query: string, start: number): boolean {
+  let from = start;
+  for (const character of query) {
+    from = text.indexOf(character, from) + 1;
+    if (from === 0) return false;
+  }
+  return true;
+}
+
+/** From 0 to 3: the query is in the name, in the path, scattered over the name, or scattered over the path. */
+function kindOfMatch(path: string, query: string): number | undefined {
+  if (!holdsInOrder(path, query, 0)) return undefined;
+  const nameStart = path.lastIndexOf("/", path.length - 2) + 1;
+  if (path.includes(query)) return path.includes(query, nameStart) ? 0 : 1;
+  return holdsInOrder(path, query, nameStart) ? 2 : 3;
+}
+
+/** Without letter case and accents. */
+function folded(text: string): string {
+  const lowered = text.toLowerCase();
+  return /[^ -~]/.test(lowered) ? lowered.normalize("NFD").replace(/[\u0300-\u036f]/g, "") : lowered;
+}
+
+/** Fuzzy search over a project's paths that lets typing go on. */
 export class FileIndex {
   readonly #listFiles: ListFiles;
-  #listing: Promise<Listing> | undefined;
+  #paths: Promise<string[]> | undefined;
   #lastUse = 0;
 
   constructor(listFiles: ListFiles) {
@@ -44,36 +55,30 @@ export class FileIndex {
   }
 
   /** Starts listing the files if they are not known, or no longer. */
-  load(): Promise<Listing> {
-    if (Date.now() - this.#lastUse > IDLE_MS) this.#listing = undefined;
+  load(): Promise<string[]> {
+    if (Date.now() - this.#lastUse > IDLE_MS) this.#paths = undefined;
     this.#lastUse = Date.now();
-    this.#listing ??= this.#list();
-    return this.#listing;
+    // Without a list, completion still works a folder at a time.
+    this.#paths ??= this.#listFiles().then(withFolders, () => []);
+    return this.#paths;
   }
 
   /** The best paths for `query`, best first. Gives nothing once `signal` aborts. */
   async search(query: string, limit: number, signal: AbortSignal): Promise<string[]> {
-    const [{ go, snapshot }, { slices, folders }] = await Promise.all([import("fuzzysort"), this.load()]);
-    const found: { target: string; score: number }[] = [];
-    for (const slice of slices) {
-      if (signal.aborted) return [];
-      slice.prepared ??= snapshot(withFolders(slice.files, folders));
-      for (const { target, score } of go(query, slice.prepared, { limit, threshold: 0 })) found.push({ target, score });
+    const [fuzzysort, paths] = await Promise.all([import("fuzzysort"), this.load()]);
+    const wanted = folded(query);
+    const byKind: string[][] = [[], [], [], []];
+    for (let start = 0; start < paths.length; start += SLICE_SIZE) {
+      for (const path of paths.slice(start, start + SLICE_SIZE)) {
+        const kind = kindOfMatch(folded(path), wanted);
+        const candidates = kind === undefined ? undefined : byKind[kind];
+        if (candidates && candidates.length < MAX_CANDIDATES) candidates.push(path);
+      }
       await new Promise(setImmediate);
+      if (signal.aborted) return [];
     }
-    return found
-      .sort((a, b) => b.score - a.score)
-      .slice(0, limit)
-      .map(({ target }) => target);
-  }
-
-  async #list(): Promise<Listing> {
-    // Without a list, completion still works a folder at a time.
-    const files = await this.#listFiles().catch(() => []);
-    const slices: Slice[] = [];
-    for (let start = 0; start < files.length; start += SLICE_SIZE) {
-      slices.push({ files: files.slice(start, start + SLICE_SIZE) });
-    }
-    return { slices, folders: new Set() };
+    const ranked = fuzzysort.go(query, byKind.flat(), { limit, threshold: 0 }).map(({ target }) => target);
+    fuzzysort.cleanup();
+    return ranked;
   }
 }
