@@ -1,0 +1,15 @@
+export type { FileOperations, SummaryDetails } from "./compaction/carried.ts";
+export { estimateContextTokens, estimateTextTokens, estimateTokens } from "./compaction/estimate.ts";
+export * from "./compaction/limits.ts";
+export * from "./compaction/plan.ts";
+export * from "./compaction/summarize.ts";
+export { serializeConversation } from "./compaction/transcript.ts";
+export * from "./entries.ts";
+export type { SessionInfo, SessionListProgress } from "./listing.ts";
+export { findSession, sessionDirFor } from "./locate.ts";
+export * from "./messages.ts";
+export { assertValidSessionId, type NewSessionOptions, type OpenOptions } from "./open-session.ts";
+export type { ModelReference, ProjectedSessionEntry, SessionContext, SessionProjection } from "./projection.ts";
+export { importSession, SessionManager } from "./session-manager.ts";
+export type { ReadonlySessionManager } from "./session-view.ts";
+export type { SessionTotals } from "./totals.ts";
