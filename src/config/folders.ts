@@ -12,9 +12,10 @@ export function resolveUserPath(base: string, file: string): string {
   );
 }
 
-/** The user's configuration and sessions, shared with pi. */
-export function getAgentDir(): string {
-  return resolveUserPath(process.cwd(), process.env.PI_CODING_AGENT_DIR || `~/${CONFIG_DIR_NAME}/agent`);
+/** The user's configuration and sessions, shared with pi. `--agent-dir` in `argv` outranks the environment. */
+export function getAgentDir(argv: string[] = []): string {
+  const flagged = argv.join("\0").match(/(?:^|\0)--agent-dir[\0=]([^\0]+)/)?.[1];
+  return resolveUserPath(process.cwd(), flagged || process.env.PI_CODING_AGENT_DIR || `~/${CONFIG_DIR_NAME}/agent`);
 }
 
 /** What only Belay reads: checkpoints, caches, sockets. */

@@ -1,0 +1,27 @@
+export interface FileChange {
+  path: string;
+  status: "added" | "modified" | "deleted";
+  /** Lines. */
+  added: number;
+  removed: number;
+}
+
+/** A path that a checkpoint could not hold. */
+export interface UnsavedPath {
+  path: string;
+  reason: string;
+}
+
+/** What one prompt did to the workspace. */
+export interface Changes {
+  files: FileChange[];
+  unsaved: UnsavedPath[];
+}
+
+/** What moving the workspace to another point in the session did. */
+export interface Restoration {
+  restored: string[];
+  /** Left as they are, because someone changed them since. */
+  kept: string[];
+  unsaved: UnsavedPath[];
+}

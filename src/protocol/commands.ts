@@ -1,0 +1,170 @@
+import type { Static } from "typebox";
+import { THINKING_LEVELS } from "../ai/model.ts";
+import { UserError } from "../base/errors.ts";
+import { describeProblems, isRecord, problemsOf } from "../base/schema.ts";
+import { didYouMean } from "../base/suggest.ts";
+
+const string = { type: "string" } as const;
+const boolean = { type: "boolean" } as const;
+const integer = { type: "integer", minimum: 0 } as const;
+const oneOf = <const Values extends readonly string[]>(...values: Values) =>
+  ({ type: "string", enum: values }) as const;
+const listOf = <const Item extends object>(items: Item) => ({ type: "array", items }) as const;
+
+type Typed<Schemas> = { -readonly [Key in keyof Schemas]: Static<Schemas[Key] & object> };
+type None = Record<never, never>;
+
+/** The JSON Schema of a command's fields. `fields` is never set: it only carries their type. */
+interface CommandSchema<Fields> {
+  type: "object";
+  description: string;
+  properties: Record<string, object>;
+  required: string[];
+  readonly fields?: Fields;
+}
+
+function command<const Required extends object = None, const Optional extends object = None>(
+  description: string,
+  required?: Required,
+  optional?: Optional,
+): CommandSchema<Typed<Required> & Partial<Typed<Optional>>> {
+  return {
+    type: "object",
+    description,
+    properties: { ...required, ...optional },
+    required: Object.keys(required ?? {}),
+  };
+}
+
+const image = {
+  type: "object",
+  properties: { type: { const: "image" }, data: string, mimeType: string },
+  required: ["type", "data", "mimeType"],
+} as const;
+const attachment = {
+  type: "object",
+  properties: { path: string, firstLine: integer, lastLine: integer },
+  required: ["path"],
+} as const;
+const range = { type: "object", properties: { start: integer, end: integer }, required: ["start", "end"] } as const;
+/** `attachments` are workspace files to put in the message; `pastes` mark the parts of `message` to show folded. */
+const promptParts = { images: listOf(image), attachments: listOf(attachment), pastes: listOf(range) } as const;
+const queueMode = oneOf("one-at-a-time", "all");
+
+/** The one table of commands: their types, validation and reference come from it. pi's 33 come first. */
+export const COMMANDS = {
+  prompt: command(
+    "Start a run, or queue the message if one is going.",
+    { message: string },
+    { ...promptParts, streamingBehavior: oneOf("steer", "followUp") },
+  ),
+  steer: command("Queue a message for after the current tool calls.", { message: string }, promptParts),
+  follow_up: command("Queue a message for when the model has stopped.", { message: string }, promptParts),
+  abort: command("Stop the run, and answer once the session is idle."),
+  clear_queue: command("Take back the queued messages."),
+  new_session: command("Start an empty session.", {}, { parentSession: string }),
+  switch_session: command("Open another session file.", { sessionPath: string }),
+  fork: command(
+    "Copy the branch up to a user message into a new session.",
+    { entryId: string },
+    { position: oneOf("before", "at") },
+  ),
+  clone: command("Copy the whole branch into a new session."),
+  get_state: command("The model, the modes and whether a run is going."),
+  get_messages: command("The messages in the context."),
+  get_entries: command("Every entry in file order, or those after one.", {}, { since: string }),
+  get_tree: command("Every entry, as a tree."),
+  get_fork_messages: command("The user messages that a fork can start from."),
+  get_last_assistant_text: command("The text of the last reply."),
+  get_session_stats: command("Counts, tokens, cost and context use."),
+  get_commands: command("The slash commands of extensions, templates and skills."),
+  get_available_models: command("The models that have credentials."),
+  get_available_thinking_levels: command("The levels that the model has."),
+  set_model: command("Change the model.", { provider: string, modelId: string }),
+  cycle_model: command("Go to the next model in the scope.", {}, { direction: oneOf("forward", "backward") }),
+  set_thinking_level: command("Change the thinking level.", { level: oneOf(...THINKING_LEVELS) }),
+  cycle_thinking_level: command("Go to the next thinking level."),
+  set_steering_mode: command("Choose how many steering messages enter a turn.", { mode: queueMode }),
+  set_follow_up_mode: command("Choose how many follow-ups enter a turn.", { mode: queueMode }),
+  set_auto_compaction: command("Switch automatic compaction.", { enabled: boolean }),
+  set_auto_retry: command("Switch automatic retries.", { enabled: boolean }),
+  abort_retry: command("Give up the retry that is being waited for."),
+  set_session_name: command("Name the session.", { name: string }),
+  compact: command("Summarise the older messages now.", {}, { customInstructions: string }),
+  bash: command(
+    "Run the user's own command, unconfined.",
+    { command: string },
+    { excludeFromContext: boolean, id: { type: ["string", "number"] } },
+  ),
+  abort_bash: command("Stop the user's commands."),
+  export_html: command("Write the session as .html, .md or .jsonl.", {}, { outputPath: string, tree: boolean }),
+
+  extension_ui_response: command(
+    "Answer a question.",
+    { id: string },
+    { value: string, confirmed: boolean, cancelled: boolean },
+  ),
+  wait: command("Answer once the session is idle."),
+  get_header: command("The first line of the session file."),
+  get_branch: command("The entries from the root to the leaf."),
+  navigate_tree: command(
+    "Move to another entry, in place.",
+    { targetId: string },
+    { summarize: boolean, customInstructions: string, label: string, restoreFiles: boolean },
+  ),
+  set_label: command("Label an entry, or clear its label.", { entryId: string }, { label: string }),
+  list_sessions: command(
+    "Stored sessions of this folder or of all, newest or best match first.",
+    {},
+    { words: string, all: boolean, limit: integer },
+  ),
+  import_session: command("Copy a session file into this folder's sessions and open it.", { path: string }),
+  share: command("Upload the session as a secret gist, after a confirmation."),
+  undo: command("Take back the last prompt that changed files, and the conversation from there."),
+  redo: command("Take back an undo."),
+  get_diff: command(
+    "What the last prompt, or the whole branch, did to the files.",
+    {},
+    { scope: oneOf("last", "session") },
+  ),
+  background: command("Turn the running command into a job."),
+  get_job_log: command("The end of a job's output.", { jobId: string }),
+  stop_job: command("Stop a job.", { jobId: string }),
+  get_context_parts: command("What fills the context window, in estimated tokens."),
+  list_files: command("The workspace's files that are not ignored, for completion."),
+  complete_command: command("Completions for the argument of a slash command.", { name: string, prefix: string }),
+  get_settings: command("The settings in effect."),
+  set_setting: command(
+    "Change one of the user's settings, by its dotted key; without a value, remove it.",
+    { key: string },
+    { value: {} },
+  ),
+  set_scoped_models: command("Choose the models to cycle through.", { patterns: listOf(string) }),
+  set_trust: command("Save whether this project is trusted, and reload.", { trusted: boolean }),
+  reload: command("Read settings, instructions and extensions again."),
+  login: command(
+    "Sign in or store a key, through questions.",
+    {},
+    { provider: string, method: oneOf("oauth", "api_key") },
+  ),
+  logout: command("Remove a provider's stored credentials.", {}, { provider: string }),
+  use_local_model: command("Fetch a GGUF model and run it on this machine.", {}, { source: string }),
+};
+
+export type CommandType = keyof typeof COMMANDS;
+export type CommandOf<Type extends CommandType> = { type: Type } & NonNullable<(typeof COMMANDS)[Type]["fields"]>;
+export type Command = { [Type in CommandType]: CommandOf<Type> }[CommandType];
+
+/** Checks a command that came from outside. Fields that it does not know are allowed, and null means absent. */
+export function parseCommand(value: unknown): Command {
+  if (!isRecord(value) || typeof value.type !== "string") {
+    throw new UserError('A command is a JSON object with a "type", such as {"type":"get_state"}.');
+  }
+  if (!Object.hasOwn(COMMANDS, value.type)) {
+    throw new UserError(`Unknown command: ${value.type}.${didYouMean(value.type, Object.keys(COMMANDS))}`);
+  }
+  const given = Object.fromEntries(Object.entries(value).filter(([, field]) => field !== null && field !== undefined));
+  const problems = problemsOf(COMMANDS[value.type as CommandType], given);
+  if (problems.length > 0) throw new UserError(`Invalid ${value.type}: ${describeProblems(problems, "the command")}.`);
+  return given as Command;
+}

@@ -1,0 +1,48 @@
+import type { CommandOf, CommandType } from "./commands.ts";
+import type { SessionEvent } from "./events.ts";
+import type { ResultOf } from "./results.ts";
+import type { SessionState } from "./state.ts";
+
+export interface NumberedEvent {
+  /** One more than the event before, or than the snapshot. */
+  seq: number;
+  event: SessionEvent;
+}
+
+export interface Watch {
+  snapshot: SessionState;
+  /** The number of the last event that the snapshot includes. */
+  seq: number;
+  /** Every later event, until the handle closes. Read it or leave the loop: a local run waits for its watchers. */
+  events: AsyncIterable<NumberedEvent>;
+}
+
+/** All that a front end holds of a session, whether that runs in this process or elsewhere. */
+export interface SessionHandle {
+  /** Rejects with a `UserError` when the session refuses the command. */
+  send<Type extends CommandType>(command: CommandOf<Type> & { type: Type }): Promise<ResultOf<Type>>;
+  watch(): Promise<Watch>;
+  /** Lets go of the session. A local one ends; a hosted one runs on. */
+  close(): Promise<void>;
+}
+
+export interface HostedSession {
+  id: string;
+  name: string | null;
+  cwd: string;
+  firstMessage: string;
+  /** "waiting" is for an answer from the user; "stored" is on disk and not open. */
+  status: "working" | "waiting" | "idle" | "stored";
+  /** Unknown for a stored session. */
+  cost: number | null;
+  /** Epoch milliseconds. */
+  modified: number;
+}
+
+/** A place where sessions live. */
+export interface SessionHost {
+  list(): Promise<HostedSession[]>;
+  create(options?: { cwd?: string; name?: string }): Promise<SessionHandle>;
+  /** Takes a whole or partial id. */
+  open(id: string): Promise<SessionHandle>;
+}
