@@ -10,6 +10,7 @@ export { findSession, sessionDirFor } from "./locate.ts";
 export * from "./messages.ts";
 export { assertValidSessionId, type NewSessionOptions, type OpenOptions } from "./open-session.ts";
 export type { ModelReference, ProjectedSessionEntry, SessionContext, SessionProjection } from "./projection.ts";
+export { type SearchOptions, type SessionSummary, searchSessions } from "./search/search.ts";
 export { importSession, SessionManager } from "./session-manager.ts";
 export type { ReadonlySessionManager } from "./session-view.ts";
 export type { SessionTotals } from "./totals.ts";

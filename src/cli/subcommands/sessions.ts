@@ -1,0 +1,79 @@
+import path from "node:path";
+import { parseArgs } from "node:util";
+import { ExitStatus, messageOf, UserError } from "../../base/errors.ts";
+import { plainText } from "../../base/plain-text.ts";
+import { DEFAULT_SEARCH_LIMIT, type SessionSummary, searchSessions } from "../../history/search/search.ts";
+
+const HELP = `Usage: belay sessions [options] [words]
+
+Lists sessions, newest first. With words, lists those whose name or conversation holds all of them.
+
+  --here        Only the sessions of the current folder
+  --limit <n>   List at most this many (default ${DEFAULT_SEARCH_LIMIT})
+  --json        Print a JSON array
+  -h, --help    Show this help
+
+Resume one with: belay --session <id>
+`;
+
+const OPTIONS = {
+  here: { type: "boolean" },
+  limit: { type: "string", default: String(DEFAULT_SEARCH_LIMIT) },
+  json: { type: "boolean" },
+  help: { type: "boolean", short: "h" },
+} as const;
+
+const TITLE_LENGTH = 100;
+
+export async function run(
+  args: string[],
+  context: { agentDir: string; cwd: string; sessionDir?: string },
+): Promise<number> {
+  const { values, positionals: words } = parse(args);
+  if (values.help) {
+    process.stdout.write(HELP);
+    return ExitStatus.done;
+  }
+  const limit = Number(values.limit);
+  if (!Number.isSafeInteger(limit) || limit < 1) {
+    throw new UserError(`--limit takes a whole number above 0, not "${values.limit}".`);
+  }
+  const found = await searchSessions({
+    sessionsRoot: context.sessionDir ?? path.join(context.agentDir, "sessions"),
+    stateDir: path.join(context.agentDir, "belay"),
+    words,
+    cwd: values.here ? context.cwd : undefined,
+    limit: limit + 1,
+  });
+  const sessions = found.slice(0, limit);
+  if (values.json) process.stdout.write(`${JSON.stringify(sessions)}\n`);
+  else if (sessions.length > 0) process.stdout.write(sessions.map(describe).join("\n"));
+  else process.stderr.write(words.length > 0 ? "No session holds all of those words.\n" : "No sessions yet.\n");
+  if (found.length > limit && !values.json) process.stderr.write("\nThere are more. Add words, or raise --limit.\n");
+  return ExitStatus.done;
+}
+
+function parse(args: string[]): ReturnType<typeof parseArgs<{ options: typeof OPTIONS; allowPositionals: true }>> {
+  try {
+    return parseArgs({ args, options: OPTIONS, allowPositionals: true });
+  } catch (error) {
+    throw new UserError(`${messageOf(error).split(". ")[0]}. Run "belay sessions --help" for the options.`);
+  }
+}
+
+function describe({ id, cwd, name, firstMessage, modified, messageCount, snippet }: SessionSummary): string {
+  const whole = oneLine(name ?? firstMessage) || "(no messages)";
+  const title = whole.length > TITLE_LENGTH ? `${whole.slice(0, TITLE_LENGTH - 1).toWellFormed()}…` : whole;
+  const facts = [id, localTime(modified), `${messageCount} ${messageCount === 1 ? "message" : "messages"}`, cwd];
+  return `${title}\n  ${facts.map(oneLine).join(" · ")}\n${snippet ? `  ${oneLine(snippet)}\n` : ""}`;
+}
+
+function oneLine(text: string): string {
+  return plainText(text).replace(/\s+/g, " ").trim();
+}
+
+/** Without `Intl`, which takes longer to load than the search takes to run. */
+function localTime(iso: string): string {
+  const time = new Date(iso);
+  return new Date(time.getTime() - time.getTimezoneOffset() * 60_000).toISOString().slice(0, 16).replace("T", " ");
+}

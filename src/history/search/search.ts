@@ -1,0 +1,106 @@
+import fs from "node:fs";
+import path from "node:path";
+import { setTimeout } from "node:timers/promises";
+import { type Lock, tryLock } from "../../base/lock.ts";
+import { INDEX_NAME, type IndexQuery, type IndexRow, prepareIndex, queryIndex, refreshIndex } from "./session-index.ts";
+
+export interface SearchOptions {
+  /** Sessions lie in it, or in the folders directly inside it. */
+  sessionsRoot: string;
+  /** The index is kept in `search/` there. */
+  stateDir: string;
+  /** All must occur. With none, every session matches. */
+  words?: string | readonly string[];
+  /** Only the sessions started in this folder. */
+  cwd?: string;
+  limit?: number;
+}
+
+/** Its text is as stored: pass it through `plainText` for a terminal. */
+export interface SessionSummary {
+  path: string;
+  id: string;
+  cwd: string;
+  name?: string;
+  /** The start of it. */
+  firstMessage: string;
+  /** ISO 8601. */
+  modified: string;
+  messageCount: number;
+  /** One line around the first match in what was said. */
+  snippet?: string;
+}
+
+export const DEFAULT_SEARCH_LIMIT = 20;
+const LOCK_WAIT_MS = 1000;
+const LOCK_POLL_MS = 20;
+const SNIPPET = { before: 30, after: 130 };
+
+/** Searches in one process take turns, so that typing in a picker does not build the index many times over. */
+let lastSearch: Promise<unknown> | undefined;
+
+/** Finds sessions by their names and by what the user and the model said, newest first. */
+export async function searchSessions(options: SearchOptions): Promise<SessionSummary[]> {
+  const { sessionsRoot, stateDir, cwd, limit = DEFAULT_SEARCH_LIMIT } = options;
+  const words = [options.words ?? []].flat().flatMap((word) => word.split(/[\s\0]+/).filter(Boolean));
+  const query = { root: path.resolve(sessionsRoot), words, cwd: cwd && path.resolve(cwd), limit };
+  const start = (): Promise<IndexRow[]> =>
+    // An index that is busy, or cannot be written, costs time and nothing else.
+    searchStored(path.join(stateDir, "search", INDEX_NAME), query).catch(() => search(":memory:", query));
+  const rows = lastSearch ? lastSearch.then(start) : start();
+  lastSearch = Promise.allSettled([rows]);
+  return (await rows).map(({ text, name, modified, ...row }) => ({
+    ...row,
+    name: name ?? undefined,
+    modified: new Date(modified).toISOString(),
+    snippet: snippetOf(text, words),
+  }));
+}
+
+async function searchStored(file: string, query: IndexQuery): Promise<IndexRow[]> {
+  fs.mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 });
+  const lock = await waitForLock(file);
+  const remove = (suffix: string): void => fs.rmSync(file + suffix, { recursive: true, force: true });
+  try {
+    // SQLite's own lock is a folder, which a killed process leaves behind.
+    if (fs.existsSync(`${file}.lock`)) remove(".lock");
+    return await search(file, query);
+  } catch {
+    for (const suffix of ["", "-journal", ".lock"]) remove(suffix);
+    return await search(file, query);
+  } finally {
+    lock.release();
+  }
+}
+
+async function search(file: string, query: IndexQuery): Promise<IndexRow[]> {
+  const { default: sqlite } = await import("node-sqlite3-wasm");
+  const database = new sqlite.Database(file);
+  try {
+    prepareIndex(database);
+    await refreshIndex(database, query.root);
+    return queryIndex(database, query);
+  } finally {
+    database.close();
+  }
+}
+
+async function waitForLock(file: string): Promise<Lock> {
+  for (let waited = 0; waited < LOCK_WAIT_MS; waited += LOCK_POLL_MS) {
+    const lock = tryLock(file);
+    if ("release" in lock) return lock;
+    await setTimeout(LOCK_POLL_MS);
+  }
+  throw new Error(`${file} is busy`);
+}
+
+function snippetOf(text: string, words: readonly string[]): string | undefined {
+  const literals = words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|");
+  if (!literals) return undefined;
+  const match = new RegExp(`\\b(?:${literals})`, "i").exec(text) ?? new RegExp(literals, "i").exec(text);
+  if (!match) return undefined;
+  const start = Math.max(0, match.index - SNIPPET.before);
+  const end = match.index + SNIPPET.after;
+  const line = text.slice(start, end).replace(/\s+/g, " ").trim().toWellFormed();
+  return `${start > 0 ? "…" : ""}${line}${end < text.length ? "…" : ""}`;
+}

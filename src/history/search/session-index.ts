@@ -1,0 +1,126 @@
+// The SQLite side of search. The index holds nothing that the session files do not.
+import fs from "node:fs";
+import { setImmediate } from "node:timers/promises";
+import type { Database } from "node-sqlite3-wasm";
+import { readSessionInfo } from "../listing.ts";
+import { sessionFilesIn } from "../locate.ts";
+
+export interface IndexQuery {
+  root: string;
+  words: readonly string[];
+  cwd?: string;
+  limit: number;
+}
+
+export interface IndexRow {
+  path: string;
+  id: string;
+  cwd: string;
+  name: string | null;
+  firstMessage: string;
+  modified: number;
+  messageCount: number;
+  /** All that was said; empty unless words were asked for. */
+  text: string;
+}
+
+/** Changes with the schema, so that two versions of Belay do not fight over one file. */
+export const INDEX_NAME = "sessions-1.sqlite";
+
+/** A file that is not a session has a row without an id, so that it is read only once. */
+const SCHEMA = `
+  CREATE TABLE files (
+    key INTEGER PRIMARY KEY, root TEXT, stamp TEXT, modified REAL,
+    path TEXT, id TEXT, cwd TEXT, name TEXT, firstMessage TEXT, messageCount INTEGER
+  );
+  CREATE INDEX stamps ON files (root, stamp);
+  CREATE INDEX recent ON files (root, modified);
+  CREATE VIRTUAL TABLE said USING fts5 (name, text, tokenize = 'unicode61 remove_diacritics 2');
+  PRAGMA user_version = 1;`;
+
+/** The full-text index cannot find these: scripts written without spaces, and words of symbols alone. */
+const UNINDEXED_WORD =
+  /[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]|^[!-/:-@[-`{-~\u2000-\u2bff\ud800-\udfff]+$/;
+const FIRST_MESSAGE_LENGTH = 300;
+/** Work is committed this often, so that an interrupted first search is not wasted and the screen stays alive. */
+const FILES_PER_BATCH = 200;
+
+export function prepareIndex(database: Database): void {
+  database.exec("PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = OFF; PRAGMA secure_delete = ON");
+  if (database.get("PRAGMA user_version")?.user_version === 0) database.exec(`BEGIN; ${SCHEMA} COMMIT`);
+}
+
+/** Reads the files that are new or changed, and forgets those that are gone. */
+export async function refreshIndex(database: Database, root: string): Promise<void> {
+  const fresh = new Map<string, { file: string; modified: number }>();
+  // One string crosses into JavaScript far quicker than thousands of rows.
+  const known = database.get("SELECT json_group_array(stamp) AS list FROM files WHERE root = ?", [root]);
+  const stale = new Set<string>(JSON.parse(String(known?.list)));
+  for (const file of sessionFilesIn(root, 1)) {
+    const stats = statsOf(file);
+    const stamp = stats && `${file.slice(root.length)} ${stats.size} ${Math.floor(stats.mtimeMs)}`;
+    if (stamp && !stale.delete(stamp)) fresh.set(stamp, { file, modified: stats.mtimeMs });
+  }
+  if (stale.size === 0 && fresh.size === 0) return;
+
+  database.exec("BEGIN");
+  for (const stamp of stale) {
+    database.run("DELETE FROM said WHERE rowid IN (SELECT key FROM files WHERE root = ? AND stamp = ?)", [root, stamp]);
+    database.run("DELETE FROM files WHERE root = ? AND stamp = ?", [root, stamp]);
+  }
+  let count = 0;
+  for (const [stamp, { file, modified }] of fresh) {
+    addFile(database, [root, stamp, modified], file);
+    if (++count % FILES_PER_BATCH > 0) continue;
+    database.exec("COMMIT; BEGIN");
+    await setImmediate();
+  }
+  database.exec("COMMIT");
+}
+
+/** The newest sessions that hold every word. A word matches the start of one, in any case and with any accents. */
+export function queryIndex(database: Database, { root, words, cwd, limit }: IndexQuery): IndexRow[] {
+  const conditions = ["root = ?", "id IS NOT NULL"];
+  const values = [root];
+  const where = (condition: string, value: string): void => {
+    conditions.push(condition);
+    values.push(value);
+  };
+  if (cwd !== undefined) where("cwd IN (?, '')", cwd);
+  const phrases = words.filter((word) => !UNINDEXED_WORD.test(word)).map((word) => `"${word.replaceAll('"', '""')}"*`);
+  if (phrases.length > 0) where("+key IN (SELECT rowid FROM said WHERE said MATCH ?)", phrases.join(" "));
+  for (const word of words.filter((one) => UNINDEXED_WORD.test(one))) {
+    where("(SELECT instr(lower(said.name || ' ' || text), lower(?)) FROM said WHERE rowid = key)", word);
+  }
+  const text = words.length > 0 ? "(SELECT text FROM said WHERE rowid = key)" : "''";
+  const sql = `SELECT path, id, cwd, name, firstMessage, modified, messageCount, ${text} AS text FROM files
+    WHERE ${conditions.join(" AND ")} ORDER BY modified DESC LIMIT ?`;
+  return database.all(sql, [...values, Math.min(Math.floor(limit), 2 ** 31 - 1)]) as unknown as IndexRow[];
+}
+
+function addFile(database: Database, stamp: [root: string, stamp: string, modified: number], file: string): void {
+  const info = readSessionInfo(file);
+  if (!info) {
+    database.run("INSERT INTO files (root, stamp, modified) VALUES (?, ?, ?)", stamp);
+    return;
+  }
+  const { id, cwd, name = null, messageCount } = info;
+  const firstMessage = storable(info.firstMessage.slice(0, FIRST_MESSAGE_LENGTH));
+  const row = [...stamp, file, id, cwd, name, firstMessage, messageCount];
+  const { lastInsertRowid } = database.run("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row);
+  const said = [lastInsertRowid, name ?? "", storable(info.allMessagesText)];
+  database.run("INSERT INTO said (rowid, name, text) VALUES (?, ?, ?)", said);
+}
+
+/** SQLite ends a string at its first NUL. */
+function storable(text: string): string {
+  return text.replaceAll("\0", " ").toWellFormed();
+}
+
+function statsOf(file: string): fs.Stats | undefined {
+  try {
+    return fs.statSync(file);
+  } catch {
+    return undefined;
+  }
+}
