@@ -1,0 +1,106 @@
+import { createHash, randomBytes } from "node:crypto";
+import { once } from "node:events";
+import http from "node:http";
+import type { AddressInfo } from "node:net";
+import { ExitStatus, UserError } from "../../base/errors.ts";
+import type { Plan } from "./plans.ts";
+import type { LoginCallbacks } from "./sign-in.ts";
+import type { Credential } from "./store.ts";
+import { credentialFrom, post, refused } from "./token.ts";
+
+const randomText = (): string => randomBytes(32).toString("base64url");
+
+interface Listener {
+  redirectUrl: string;
+  /** The query that the browser came back with. */
+  arrival: Promise<URLSearchParams>;
+  close(): void;
+}
+
+/** Waits on loopback for the browser. A request without our `state` is somebody else's, and changes nothing. */
+async function listen(address: string, state: string): Promise<Listener> {
+  const url = new URL(address);
+  const server = http.createServer();
+  const arrival = new Promise<URLSearchParams>((resolve) => {
+    server.on("request", (request, response) => {
+      const query = new URLSearchParams(request.url?.split("?")[1]);
+      const isOurs = query.get("state") === state;
+      response.writeHead(isOurs ? 200 : 404, { "content-type": "text/plain; charset=utf-8", connection: "close" });
+      response.end(isOurs ? "You can close this page and return to Belay.\n" : "", () => isOurs && resolve(query));
+    });
+  });
+  try {
+    await once(server.listen(Number(url.port), "127.0.0.1"), "listening");
+  } catch {
+    throw new UserError(
+      `Port ${url.port}, which this sign-in needs, is in use. Close the other sign-in and try again.`,
+    );
+  }
+  url.port = String((server.address() as AddressInfo).port);
+  return { redirectUrl: url.href, arrival, close: () => server.close().closeAllConnections() };
+}
+
+/** Takes the whole address that the browser ended on, `CODE#STATE`, or the bare code. */
+function readPasted(text: string, state: string): URLSearchParams {
+  const [code = "", given = state] = text.split("#");
+  const query = URL.canParse(text) ? new URL(text).searchParams : new URLSearchParams({ code, state: given });
+  if (query.get("state") === state) return query;
+  throw new UserError("That address belongs to another sign-in. Start again and use the new link.", ExitStatus.failed);
+}
+
+/** The browser's return or, for a browser on another machine, what the user pastes: whichever is first. */
+async function awaitReturn(listener: Listener, state: string, callbacks: LoginCallbacks): Promise<URLSearchParams> {
+  const finished = new AbortController();
+  const signal = AbortSignal.any([finished.signal, callbacks.signal ?? finished.signal]);
+  signal.throwIfAborted();
+  const message = "If the browser is on another machine, paste the address that it ends on";
+  const pasted = callbacks
+    .onPrompt({ message, signal })
+    .then((text) => (text.trim() ? readPasted(text.trim(), state) : listener.arrival));
+  const aborted = once(signal, "abort").then(() => Promise.reject(signal.reason));
+  try {
+    return await Promise.race([listener.arrival, pasted, aborted]);
+  } finally {
+    finished.abort();
+  }
+}
+
+/** The authorization-code flow with PKCE. */
+export async function signInWithBrowser(
+  plan: Plan & { flow: "pkce" | "key" },
+  clientId: string,
+  callbacks: LoginCallbacks,
+  proxy?: string,
+): Promise<Credential> {
+  const [verifier, state] = [randomText(), randomText()];
+  const listener = await listen(plan.redirectUrl, state);
+  const { tokenUrl, json, scope = "" } = plan;
+  const client = { client_id: clientId, redirect_uri: listener.redirectUrl };
+  const method = { code_challenge_method: "S256" };
+  try {
+    const request = new URLSearchParams({
+      ...(plan.flow === "key"
+        ? { callback_url: `${listener.redirectUrl}?state=${state}` }
+        : { response_type: "code", ...client, scope, state }),
+      code_challenge: createHash("sha256").update(verifier).digest("base64url"),
+      ...method,
+    });
+    callbacks.onAuth({ url: `${plan.authorizeUrl}?${request}` });
+    const returned = await awaitReturn(listener, state, callbacks);
+    const code = returned.get("code");
+    if (!code) throw refused(plan.authorizeUrl, Object.fromEntries(returned));
+
+    const proof = { code, code_verifier: verifier };
+    const how = { json, proxy, signal: callbacks.signal };
+    if (plan.flow === "key") {
+      const answer = await post(tokenUrl, { ...proof, ...method }, how);
+      if (typeof answer.key !== "string") throw refused(tokenUrl, answer);
+      // A stored key may be a command or refer to variables; one that a server sent is only ever text.
+      return { type: "api_key", key: answer.key.replace(/\$|^!/g, "$$$&") };
+    }
+    const grant = { grant_type: "authorization_code", ...proof, ...client, ...(json && { state }) };
+    return credentialFrom(await post(tokenUrl, grant, how), { clientId, tokenUrl, json });
+  } finally {
+    listener.close();
+  }
+}

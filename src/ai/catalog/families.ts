@@ -1,0 +1,57 @@
+import type { ModelOverride } from "../provider-config.ts";
+
+const sees: ModelOverride = { input: ["text", "image"] };
+const thinks: ModelOverride = { reasoning: true };
+const both: ModelOverride = { ...sees, ...thinks };
+
+const TOP_LEVELS = { xhigh: "xhigh", max: "max" };
+const adaptiveClaude: ModelOverride = {
+  ...both,
+  contextWindow: 1_000_000,
+  maxTokens: 128_000,
+  compat: { forceAdaptiveThinking: true, supportsTemperature: false },
+};
+const gpt: ModelOverride = { ...both, contextWindow: 400_000, maxTokens: 128_000 };
+const gemini: ModelOverride = { ...both, contextWindow: 1_048_576, maxTokens: 65_536 };
+
+/** What price lists leave out. The first match applies; in the ids that these are tried on, a dot is a dash. */
+// biome-ignore format: a table, one family a line
+const FAMILIES: [id: RegExp, facts: ModelOverride][] = [
+  [/claude-3-7/, { ...both, contextWindow: 200_000, maxTokens: 64_000 }],
+  [/claude-3-5/, { ...sees, contextWindow: 200_000, maxTokens: 8192 }],
+  [/claude-3/, { ...sees, contextWindow: 200_000, maxTokens: 4096 }],
+  [/claude-opus-4(-[01]\b|-\d{8}|$)/, { ...both, contextWindow: 200_000, maxTokens: 32_000 }],
+  [/claude-\w+-4(-[05]\b|-\d{8}|$)/, { ...both, contextWindow: 200_000, maxTokens: 64_000 }],
+  [/claude-\w+-4-6/, { ...adaptiveClaude, thinkingLevelMap: { max: "max" }, compat: { forceAdaptiveThinking: true } }],
+  [/claude-(fable|(opus|sonnet)-5-[5-9]\b)/, { ...adaptiveClaude, thinkingLevelMap: { off: null, minimal: null, ...TOP_LEVELS } }],
+  [/claude/, { ...adaptiveClaude, thinkingLevelMap: TOP_LEVELS }],
+  [/gpt-oss/, { ...thinks, contextWindow: 131_072, maxTokens: 32_768, thinkingLevelMap: { off: null, minimal: null } }],
+  [/gpt-4-1/, { ...sees, contextWindow: 1_047_576, maxTokens: 32_768 }],
+  [/gpt-4o|gpt-.*chat/, sees],
+  [/gpt-[5-9].*-pro/, { ...gpt, thinkingLevelMap: { off: null, minimal: null, low: null } }],
+  [/gpt-5-1\b/, { ...gpt, thinkingLevelMap: { off: "none", minimal: null } }],
+  [/gpt-5-[2-5]\b/, { ...gpt, thinkingLevelMap: { off: "none", minimal: null, xhigh: "xhigh" } }],
+  [/gpt-5-[6-9]\b|gpt-6-(sol|luna)/, { ...gpt, thinkingLevelMap: { off: "none", minimal: null, ...TOP_LEVELS } }],
+  [/gpt-5/, { ...gpt, thinkingLevelMap: { off: null } }],
+  [/gpt-[6-9]/, { ...gpt, thinkingLevelMap: { off: null, minimal: null, ...TOP_LEVELS } }],
+  [/(^|\/)o[134]\b/, { ...both, contextWindow: 200_000, maxTokens: 100_000, thinkingLevelMap: { off: null, minimal: null } }],
+  [/gemini-2-0/, { ...sees, contextWindow: 1_048_576, maxTokens: 8192 }],
+  [/gemini-2-5-pro/, { ...gemini, thinkingLevelMap: { off: null } }],
+  [/gemini-2-5/, gemini],
+  [/gemini-4/, { ...gemini, maxTokens: 32_768, thinkingLevelMap: { off: null, minimal: null } }],
+  [/gemini/, { ...gemini, thinkingLevelMap: { off: null, minimal: null } }],
+  [/grok-.*non-reasoning/, sees],
+  [/grok-[4-9]|muse-/, { ...both, maxTokens: 32_768, thinkingLevelMap: { off: null, minimal: null } }],
+  [/kimi-(k2[-p][5-9]\b|k[3-9]|for-coding)/, { ...both, contextWindow: 262_144, maxTokens: 32_768 }],
+  [/deepseek-(v[4-9]|flash)/, { ...thinks, contextWindow: 1_000_000, maxTokens: 65_536 }],
+  [/glm-[\d-]+v\b|qwen(3-[5-9]\b|3p[5-9]|[4-9])/, { ...both, maxTokens: 32_768 }],
+  [/glm-(4[-p][5-9]|[5-9])|minimax-m|mimo-|deepseek-r|magistral|thinking|reason/, { ...thinks, maxTokens: 32_768 }],
+  [/pixtral|mistral-(medium|small|large)|llama-?4|gemma-?[3-9]|nova-(lite|pro|premier|2)|vision|-vl\b/, sees],
+  [/llama/, { maxTokens: 8192 }],
+];
+
+/** The usual capabilities of models named like this one, under any provider's prefix. */
+export function familyOf(modelId: string): ModelOverride {
+  const id = modelId.toLowerCase().replaceAll(".", "-");
+  return FAMILIES.find(([pattern]) => pattern.test(id))?.[1] ?? {};
+}

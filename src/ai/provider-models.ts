@@ -1,0 +1,64 @@
+import { UserError } from "../base/errors.ts";
+import { familyOf } from "./catalog/families.ts";
+import type { CatalogEntry } from "./catalog/store.ts";
+import type { Model } from "./model.ts";
+import type { ModelConfig, ModelOverride, ProviderConfig } from "./provider-config.ts";
+import { BUILTIN_PROVIDERS, routeOf } from "./providers.ts";
+
+const NO_COST = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+
+export const chatModelsOf = (config: ProviderConfig): ModelConfig[] =>
+  config.models?.filter((model) => (model.type ?? "chat") === "chat") ?? [];
+
+/** Headers stay behind in the configuration: they may hold credentials, and a model is shown and sent around. */
+function overlay(model: Model, { headers: _, ...change }: ModelOverride = {}): Model {
+  const defined = Object.fromEntries(Object.entries(change).filter(([, value]) => value !== undefined));
+  const result: Model = { ...model, ...defined, cost: { ...model.cost, ...change.cost } };
+  if (change.cost) delete result.costUnknown;
+  if (change.compat) result.compat = { ...model.compat, ...change.compat };
+  if (change.thinkingLevelMap) result.thinkingLevelMap = { ...model.thinkingLevelMap, ...change.thinkingLevelMap };
+  if (change.samplingParams) result.samplingParams = { ...model.samplingParams, ...change.samplingParams };
+  return result;
+}
+
+/** Each later source wins: defaults, the model's family, the catalog, the provider's configuration, the model's own. */
+export function buildModel(provider: string, config: ProviderConfig, entry: CatalogEntry): Model {
+  const { id } = entry;
+  const builtin = BUILTIN_PROVIDERS.get(provider);
+  const declared = chatModelsOf(config);
+  const own = declared.findLast((model) => model.id === id);
+  const known = builtin
+    ? [familyOf(id), entry, routeOf(builtin, id)]
+    : [own ? {} : { api: declared[0]?.api, baseUrl: declared[0]?.baseUrl }];
+  const configured = { api: config.api, baseUrl: config.baseUrl, compat: config.compat };
+  return [...known, configured, own, config.modelOverrides?.[id]].reduce<Model>(overlay, {
+    id,
+    name: id,
+    provider,
+    api: "",
+    baseUrl: "",
+    reasoning: false,
+    input: ["text"],
+    cost: NO_COST,
+    costUnknown: true,
+    contextWindow: 128_000,
+    maxTokens: 16_384,
+  });
+}
+
+/** Refuses a configuration whose models no request could reach. `source` says where it came from. */
+export function checkProvider(provider: string, config: ProviderConfig, source: string): void {
+  const refuse = (fault: string): never => {
+    throw new UserError(`${source}: provider "${provider}" ${fault}.`);
+  };
+  for (const { baseUrl } of config.stream ? [] : [config, ...chatModelsOf(config)]) {
+    if (baseUrl !== undefined && !/^https?:\/\/[^\s/]/i.test(baseUrl)) {
+      refuse(`has the baseUrl "${baseUrl}". Give a whole address that starts with http:// or https://`);
+    }
+  }
+  if (BUILTIN_PROVIDERS.has(provider) || config.stream) return;
+  for (const model of chatModelsOf(config)) {
+    if (!(model.baseUrl ?? config.baseUrl)) refuse('needs a "baseUrl", such as "http://localhost:8080/v1"');
+    if (!(model.api ?? config.api)) refuse('needs an "api"; most servers speak "openai-completions"');
+  }
+}

@@ -1,0 +1,240 @@
+import path from "node:path";
+import { readConfigFile } from "../base/config-file.ts";
+import { messageOf } from "../base/errors.ts";
+import { Assembler } from "./assembler.ts";
+import type { Env } from "./auth/config-value.ts";
+import { type AuthSettings, Credentials, type RequestAuth } from "./auth/credentials.ts";
+import { type CatalogEntry, mergeEntries, readCatalog } from "./catalog/store.ts";
+import type { AssistantMessageEvent, StreamFn, StreamOptions } from "./contract.ts";
+import { EMBEDDED_PROVIDER, readEmbeddedModels } from "./local/embedded-list.ts";
+import { describeCutPrompt } from "./local/prompt-cut.ts";
+import type { LocalAddresses } from "./local/servers.ts";
+import type { AssistantMessage, Context } from "./messages.ts";
+import type { Model } from "./model.ts";
+import { MODELS_SCHEMA, type ProviderConfig } from "./provider-config.ts";
+import { buildModel, chatModelsOf, checkProvider } from "./provider-models.ts";
+import { BUILTIN_PROVIDERS } from "./providers.ts";
+import { resultOf, stream } from "./stream.ts";
+
+export interface RegistryOptions {
+  agentDir: string;
+  env?: Env;
+  settings?: AuthSettings;
+  /** Where to look for local servers, in place of their usual ports. */
+  localServers?: LocalAddresses;
+}
+
+export type ResolvedRequestAuth = ({ ok: true } & RequestAuth) | { ok: false; error: string };
+
+/** Every provider and model that Belay knows, and the way to ask them. A provider's catalog is read on first use. */
+export class ModelRegistry {
+  readonly agentDir: string;
+  readonly credentials: Credentials;
+  /** From reading models.json and from choosing a model. The front end shows them and empties the list. */
+  readonly warnings: string[] = [];
+  /** Hears of trouble that no reply shows, such as a server that cuts the prompt. */
+  onNotice: ((message: string) => void) | undefined;
+  readonly env: Env;
+  private readonly localServers: LocalAddresses | undefined;
+  private fromFile = new Map<string, ProviderConfig>();
+  private readonly registered = new Map<string, ProviderConfig>();
+  private readonly discovered = new Map<string, ProviderConfig>();
+  private readonly modelsByProvider = new Map<string, Model[]>();
+  private readonly cutReported = new Set<string>();
+
+  constructor({ agentDir, env = process.env, settings = {}, localServers }: RegistryOptions) {
+    this.agentDir = agentDir;
+    this.env = env;
+    this.localServers = localServers;
+    this.credentials = new Credentials(agentDir, env, settings);
+    this.refresh();
+  }
+
+  /** Reads models.json, auth.json and the catalog again. */
+  refresh(): void {
+    const file = path.join(this.agentDir, "models.json");
+    const { value, warnings } = readConfigFile<{ providers?: Record<string, ProviderConfig> }>(file, MODELS_SCHEMA);
+    const providers = Object.entries(value.providers ?? {});
+    for (const [id, config] of providers) checkProvider(id, config, file);
+    // Only an extension can supply code.
+    this.fromFile = new Map(providers.map(([id, { oauth: _, stream: __, ...config }]) => [id, config]));
+    this.warnings.push(...warnings);
+    this.credentials.store.reload();
+    this.modelsByProvider.clear();
+  }
+
+  registerProvider(provider: string, config: ProviderConfig): void {
+    const merged = { ...this.registered.get(provider), ...config };
+    checkProvider(provider, { ...this.fromFile.get(provider), ...merged }, "registerProvider");
+    this.registered.set(provider, merged);
+    this.modelsByProvider.delete(provider);
+  }
+
+  unregisterProvider(provider: string): void {
+    this.registered.delete(provider);
+    this.modelsByProvider.delete(provider);
+  }
+
+  /** Adds the models of servers that run on this machine, or of the one named. Does nothing under PI_OFFLINE. */
+  async discoverLocalServers(only?: string): Promise<void> {
+    if (isOffline(this.env)) return;
+    const { findLocalServers } = await import("./local/servers.ts");
+    for (const [provider, config] of await findLocalServers(this.localServers, only)) {
+      this.discovered.set(provider, config);
+      this.modelsByProvider.delete(provider);
+    }
+  }
+
+  /** In order of preference: the user's own providers, the built-in ones, then what runs on this machine. */
+  getProviderIds(): string[] {
+    const sources = [this.fromFile, this.registered, BUILTIN_PROVIDERS, this.discovered];
+    return [...new Set([...sources.flatMap((source) => [...source.keys()]), EMBEDDED_PROVIDER])];
+  }
+
+  getProviderDisplayName(provider: string): string {
+    return this.getProviderConfig(provider).name ?? BUILTIN_PROVIDERS.get(provider)?.name ?? provider;
+  }
+
+  /** What an extension registered, over models.json, over what discovery found. */
+  getProviderConfig(provider: string): ProviderConfig {
+    return { ...this.discovered.get(provider), ...this.fromFile.get(provider), ...this.registered.get(provider) };
+  }
+
+  getModels(provider: string): Model[] {
+    const models = this.modelsByProvider.get(provider) ?? this.buildModels(provider);
+    this.modelsByProvider.set(provider, models);
+    return models;
+  }
+
+  getDefaultModel(provider: string): Model | undefined {
+    const id = chatModelsOf(this.getProviderConfig(provider))[0]?.id ?? BUILTIN_PROVIDERS.get(provider)?.defaultModel;
+    return this.find(provider, id ?? "") ?? this.getModels(provider)[0];
+  }
+
+  getAll(): Model[] {
+    return this.getProviderIds().flatMap((provider) => this.getModels(provider));
+  }
+
+  /** The models whose providers have credentials. */
+  getAvailable(): Model[] {
+    return this.getProviderIds().flatMap((id) => (this.hasProviderAuth(id) ? this.getModels(id) : []));
+  }
+
+  /** The models of the providers that are not built in, which need no catalog. */
+  getConfiguredModels(): Model[] {
+    return this.getProviderIds().flatMap((id) => (BUILTIN_PROVIDERS.has(id) ? [] : this.getModels(id)));
+  }
+
+  find(provider: string, modelId: string): Model | undefined {
+    return this.getModels(provider).find((model) => model.id === modelId);
+  }
+
+  /** Like `find`, but an id that nothing lists gets the provider's address and its family's usual limits. */
+  findOrAssume(provider: string, modelId: string): Model | undefined {
+    const model =
+      this.find(provider, modelId) ?? buildModel(provider, this.getProviderConfig(provider), { id: modelId });
+    return model.api ? model : undefined;
+  }
+
+  hasProviderAuth(provider: string): boolean {
+    return this.credentials.isReady(provider, this.getProviderConfig(provider));
+  }
+
+  hasConfiguredAuth(model: Model): boolean {
+    return this.hasProviderAuth(model.provider);
+  }
+
+  /** `label` says where the credential is kept, such as "auth.json" or a variable's name. */
+  getProviderAuthStatus(provider: string): { configured: boolean; label?: string } {
+    const source = this.credentials.sourceOf(provider, this.getProviderConfig(provider));
+    return { configured: this.hasProviderAuth(provider), label: source?.label };
+  }
+
+  isUsingOAuth({ provider }: Model): boolean {
+    return this.credentials.sourceOf(provider, this.getProviderConfig(provider))?.kind === "oauth";
+  }
+
+  /** A key for this process only, ahead of every other. */
+  setRuntimeApiKey(provider: string, key: string): void {
+    this.credentials.runtimeKeys.set(provider, key.trim());
+  }
+
+  getApiKeyForProvider(provider: string): Promise<string | undefined> {
+    return this.credentials.keyFor(provider, this.getProviderConfig(provider)).catch(() => undefined);
+  }
+
+  async getApiKeyAndHeaders(model: Model): Promise<ResolvedRequestAuth> {
+    try {
+      return { ok: true, ...(await this.credentials.forRequest(model, this.getProviderConfig(model.provider))) };
+    } catch (error) {
+      return { ok: false, error: messageOf(error) };
+    }
+  }
+
+  /** Names of the environment variables that may hold a provider's key. */
+  secretVariables(): string[] {
+    return this.credentials.secretVariables([...this.fromFile.values(), ...this.registered.values()]);
+  }
+
+  /** The keys that are known without running a command, and those that commands have given so far. */
+  secretValues(): string[] {
+    return this.credentials.secretValues([...this.fromFile.values(), ...this.registered.values()]);
+  }
+
+  /** Asks a model with its provider's credentials. A missing credential is an `auth` failure. */
+  readonly stream: StreamFn = (model, context, options = {}) => this.ask(model, context, options);
+
+  complete(model: Model, context: Context, options?: StreamOptions): Promise<AssistantMessage> {
+    return resultOf(this.stream(model, context, options));
+  }
+
+  private async *ask(model: Model, context: Context, options: StreamOptions): AsyncGenerator<AssistantMessageEvent> {
+    if (model.provider === EMBEDDED_PROVIDER) {
+      const { streamEmbedded } = await import("./local/embedded.ts");
+      return yield* streamEmbedded(this.agentDir, model, context, options);
+    }
+    const config = this.getProviderConfig(model.provider);
+    let auth: RequestAuth;
+    try {
+      auth = await this.credentials.forRequest(model, config, options);
+    } catch (error) {
+      const reply = new Assembler(model);
+      if (options.signal?.aborted) reply.abort();
+      else reply.fail({ kind: "auth", message: messageOf(error) });
+      return yield* reply.take();
+    }
+    const events = (config.stream ?? stream)({ ...model, baseUrl: auth.baseUrl }, context, {
+      proxy: this.credentials.settings.proxy,
+      ...options,
+      apiKey: auth.apiKey,
+      headers: { ...auth.headers, ...options.headers },
+      env: options.env ? { ...auth.env, ...options.env } : auth.env,
+    });
+    for await (const event of events) {
+      if (event.type === "done") this.reportCutPrompt(model, context, event.message);
+      yield event;
+    }
+  }
+
+  private reportCutPrompt(model: Model, context: Context, reply: AssistantMessage): void {
+    if (!this.onNotice || BUILTIN_PROVIDERS.has(model.provider) || this.cutReported.has(model.provider)) return;
+    const notice = describeCutPrompt(model, context, reply.usage);
+    if (!notice) return;
+    this.cutReported.add(model.provider);
+    this.onNotice(notice);
+  }
+
+  private buildModels(provider: string): Model[] {
+    if (provider === EMBEDDED_PROVIDER) return readEmbeddedModels(this.agentDir);
+    const config = this.getProviderConfig(provider);
+    const builtin = BUILTIN_PROVIDERS.get(provider);
+    const shipped: CatalogEntry[] =
+      builtin && !this.registered.get(provider)?.models
+        ? mergeEntries([{ id: builtin.defaultModel }], readCatalog(this.agentDir, provider))
+        : [];
+    const declared = chatModelsOf(config).map(({ id }) => ({ id }));
+    return mergeEntries(declared, shipped).map((entry) => buildModel(provider, config, entry));
+  }
+}
+
+export const isOffline = (env: Env): boolean => !/^(|0|false|no)$/i.test(env.PI_OFFLINE ?? "");
