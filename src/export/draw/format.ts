@@ -1,0 +1,15 @@
+export const formatCount = (count: number): string => String(Math.round(count)).replace(/\B(?=(\d{3})+$)/g, ",");
+
+export const plural = (count: number, noun: string): string => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+export const formatCost = (dollars: number): string => `$${dollars.toFixed(dollars > 0 && dollars < 0.1 ? 4 : 2)}`;
+
+/** The start of a text, on one line. */
+export function excerpt(text: string, length = 80): string {
+  const line = text
+    .trimStart()
+    .slice(0, length * 4)
+    .replace(/\s+/g, " ")
+    .trimEnd();
+  return line.length > length ? `${line.slice(0, length - 1).toWellFormed()}…` : line;
+}

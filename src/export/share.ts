@@ -1,0 +1,67 @@
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import { codeOf, ExitStatus, UserError } from "../base/errors.ts";
+import { plainText } from "../base/plain-text.ts";
+import type { SecretMasker } from "../base/secrets.ts";
+import type { ReadonlySessionManager } from "../history/session-view.ts";
+import { plural } from "./draw/format.ts";
+import { writeMarkdown } from "./markdown-document.ts";
+import { transcriptOf } from "./transcript.ts";
+
+/** GitHub stops rendering a Markdown file that is too large, and tool output is most of a session. */
+const MAX_TOOL_LINES = 60;
+const UPLOAD_TIMEOUT_MS = 120_000;
+
+export interface ShareOptions {
+  /** A fresh one, since its count is what gets reported. */
+  masker: SecretMasker;
+  /** Nothing leaves the machine unless this gives true. */
+  confirm: (summary: string) => Promise<boolean>;
+}
+
+/** Uploads the current branch as a secret gist. Undefined if the user declines. */
+export async function shareSession(
+  history: ReadonlySessionManager,
+  { masker, confirm }: ShareOptions,
+): Promise<{ url: string; masked: number } | undefined> {
+  const transcript = transcriptOf(history, masker, false);
+  if (!transcript.thread.steps.some((step) => "message" in step)) {
+    throw new UserError("There is nothing to share yet. Send a prompt first.");
+  }
+  const title = plainText(transcript.title);
+  const folder = fs.mkdtempSync(path.join(os.tmpdir(), "belay-share-"));
+  const file = path.join(folder, "session.md");
+  try {
+    const markdown = writeMarkdown(transcript, MAX_TOOL_LINES);
+    fs.writeFileSync(file, markdown);
+    const kilobytes = Math.ceil(Buffer.byteLength(markdown) / 1024);
+    const summary = [
+      `Upload "${title}" (${kilobytes} KB, ${plural(masker.count, "secret")} masked) to GitHub as a secret gist?`,
+      "Anyone with the link can read it, including the code and command output in it.",
+      `To read or edit it first, open ${file}`,
+    ];
+    if (!(await confirm(summary.join("\n")))) return undefined;
+    return { url: await createGist(file, `Belay session: ${title}`), masked: masker.count };
+  } finally {
+    fs.rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+function createGist(file: string, description: string): Promise<string> {
+  const { execFile } = process.getBuiltinModule("node:child_process");
+  const options = { cwd: path.dirname(file), timeout: UPLOAD_TIMEOUT_MS };
+  return new Promise((resolve, reject) => {
+    const gh = execFile("gh", ["gist", "create", "--desc", description, file], options, (error, stdout, stderr) => {
+      const url = /https:\/\/\S+/.exec(plainText(stdout))?.[0];
+      if (!error && url) return resolve(url);
+      const cause = plainText(stderr).trim() || (error?.killed ? "it took too long" : "it gave no link");
+      const message =
+        codeOf(error) === "ENOENT"
+          ? "Sharing needs the GitHub CLI. Install it from https://cli.github.com and run `gh auth login`."
+          : `gh could not create the gist: ${cause}\nCheck \`gh auth status\`, or export to a file instead.`;
+      reject(new UserError(message, ExitStatus.failed));
+    });
+    gh.stdin?.end();
+  });
+}
