@@ -1,0 +1,103 @@
+import fs from "node:fs";
+import path from "node:path";
+import type { Launch } from "../confinement.ts";
+import { findLauncher, SCOPES_SINCE } from "./landlock-launcher.ts";
+import { type Mechanism, proven, SYSTEM_PATH, standInFile, trustedProgram } from "./mechanism.ts";
+import { SharedNamespaces } from "./namespaces.ts";
+import { ancestorsOf, type Env, entryAt, identityOf, resolveLinks } from "./paths.ts";
+import { graphicsDevices } from "./places.ts";
+import { isHidden, type Policy, type Rule, ruleFor } from "./policy.ts";
+
+/** Bubblewrap's arguments for the rules, and a key that changes when a mounted path is replaced, which unmounts it. */
+function mountsFor(rules: Rule[], policy: Policy, devices: string[]): { mounts: string[]; key: string } {
+  const isRootOpen = ruleFor(rules, "/").access === "write";
+  const mounts = [isRootOpen ? "--bind" : "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"];
+  mounts.push(...devices.flatMap((device) => ["--dev-bind-try", device, device]));
+  const sealed: string[] = [];
+  const identities: string[] = [];
+  // A folder that is a mount point cannot be renamed, which would carry a protected path out from under its rule.
+  const pins = rules
+    .filter((rule) => rule.access !== "write" && !(rule.restorable && rule.path.includes("/.git/")))
+    .flatMap((rule) => (fs.existsSync(rule.path) ? ancestorsOf(rule.path) : []))
+    .filter((folder) => ruleFor(rules, folder).access === "write" && ruleFor(rules, folder).path !== folder);
+  const all = [...rules, ...[...new Set(pins)].map((folder): Rule => ({ path: folder, access: "write" }))];
+  for (const rule of all.sort((a, b) => a.path.length - b.path.length)) {
+    const entry = entryAt(rule.path);
+    if (!entry || rule.path === "/") continue;
+    identities.push(identityOf(entry));
+    if (!isHidden(rule)) mounts.push(rule.access === "write" ? "--bind" : "--ro-bind", rule.path, rule.path);
+    else if (entry.isDirectory()) {
+      mounts.push("--tmpfs", rule.path);
+      sealed.push("--remount-ro", rule.path);
+    } else mounts.push("--ro-bind", rule.standIn === undefined ? "/dev/null" : standInFile(rule, policy), rule.path);
+  }
+  mounts.push(...sealed);
+  return { mounts, key: [...mounts, ...identities].join("\0") };
+}
+
+function environmentFor(env: Env, rules: Rule[]): Env {
+  // Version managers such as fnm put a link on the PATH that lies among the session's sockets.
+  const reachable = (folder: string): string => (isHidden(ruleFor(rules, folder)) ? resolveLinks(folder) : folder);
+  const PATH = env.PATH?.split(path.delimiter).map(reachable).join(path.delimiter);
+  // Root's tar would try to give files to users that do not exist inside.
+  return { ...(process.getuid?.() === 0 && { TAR_OPTIONS: "--no-same-owner" }), ...env, PATH };
+}
+
+export async function openBubblewrap(policy: Policy, rules: Rule[]): Promise<Mechanism> {
+  const bwrap = trustedProgram("bwrap", policy.env.PATH, policy);
+  if (!bwrap) throw new Error("bwrap is not on the PATH");
+  if (process.getuid?.() === 0 && entryAt(policy.cwd)?.uid !== 0) {
+    throw new Error("inside it, root could not write to a workspace that another user owns");
+  }
+  const devices = graphicsDevices();
+  // Abstract sockets belong to the network namespace, so with the network on only Landlock can cut them off.
+  const needsScope = policy.network && policy.hasAbstractSockets;
+  const launcher = needsScope ? await findLauncher(policy).catch(() => undefined) : undefined;
+  const scoper = launcher && launcher.version >= SCOPES_SINCE ? launcher : undefined;
+  const limits = needsScope && !scoper ? ["Abstract sockets, such as X11's, stay reachable."] : [];
+
+  const mechanism = (
+    prefixFor: (mounts: string[], key: string, cwd: string) => Promise<string[]>,
+    more: Partial<Mechanism>,
+  ): Mechanism => ({
+    name: "bubblewrap",
+    enforcesAll: true,
+    limits,
+    close(): void {},
+    async wrap(launch: Launch, current: Rule[]): Promise<Launch> {
+      const { mounts, key } = mountsFor(current, policy, devices);
+      const { argv, cwd, env } = scoper?.wrap(launch, {}) ?? launch;
+      return { argv: [...(await prefixFor(mounts, key, cwd)), ...argv], cwd, env: environmentFor(env, current) };
+    },
+    ...more,
+  });
+
+  const [nsenter, unshare] = ["nsenter", "unshare"].map((name) => trustedProgram(name, SYSTEM_PATH, policy));
+  if (nsenter && unshare) {
+    const shared = new SharedNamespaces({ bwrap, nsenter, unshare }, policy.network);
+    try {
+      return await proven(
+        mechanism((mounts, key, cwd) => shared.enter(mounts, key, cwd), { close: () => shared.close() }),
+        rules,
+      );
+    } catch {
+      // Some systems let only bubblewrap itself make user namespaces.
+    }
+  }
+  const alone = [
+    bwrap,
+    "--unshare-user",
+    "--unshare-pid",
+    "--unshare-ipc",
+    ...(policy.network ? [] : ["--unshare-net"]),
+  ];
+  return proven(
+    mechanism(async (mounts, _key, cwd) => [...alone, "--cap-drop", "ALL", ...mounts, "--chdir", cwd, "--"], {
+      limits: [
+        ...limits,
+        "Each command gets a sandbox of its own, so it cannot signal an earlier command's processes.",
+      ],
+    }),
+    rules,
+  );
+}

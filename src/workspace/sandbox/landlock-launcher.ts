@@ -1,0 +1,132 @@
+// Node cannot make raw system calls, so a few lines of Perl, which most distributions require, make them and then
+// become the command. No supervising process is left, so children in the background outlive the command unharmed.
+import fs from "node:fs";
+import type { Launch } from "../confinement.ts";
+import { run, SYSTEM_PATH, trustedProgram } from "./mechanism.ts";
+import type { Policy } from "./policy.ts";
+
+/** Rights as in linux/landlock.h. */
+export const Right = {
+  /** Execute and read files. */
+  read: 0b101,
+  list: 1 << 3,
+  /** Write, remove, make anything but a device, move between folders, and truncate. */
+  write: 0b111_0111_1011_0010,
+  makeDevices: (1 << 6) | (1 << 11),
+  truncate: 1 << 14,
+  connect: 1 << 16,
+} as const;
+/** The rights that apply to a file, as opposed to a folder. */
+const FILE_RIGHTS = 0b111 | Right.truncate | Right.connect;
+
+/** The versions of Landlock that first govern each thing. */
+export const TRUNCATE_SINCE = 3;
+export const SCOPES_SINCE = 6;
+export const CONNECT_SINCE = 9;
+
+const SYSTEM_CALLS: Record<string, { audit: number; prctl: number; capget: number; capset: number; socket: number }> = {
+  x64: { audit: 0xc000003e, prctl: 157, capget: 125, capset: 126, socket: 41 },
+  arm64: { audit: 0xc00000b7, prctl: 167, capget: 90, capset: 91, socket: 198 },
+};
+type SystemCalls = (typeof SYSTEM_CALLS)[string];
+
+/** CAP_CHOWN, CAP_DAC_OVERRIDE, CAP_FOWNER, CAP_FSETID, CAP_SETGID, CAP_SETUID and CAP_NET_BIND_SERVICE. */
+const KEPT_CAPABILITIES = 0b100_1101_1011;
+const O_PATH = 0o10000000;
+
+const scriptFor = ({ prctl, capget, capset }: SystemCalls): string => `
+sub must { $_[0] >= 0 or die "The sandbox could not $_[1]: $!\\n"; $_[0] }
+my ($handled, $scoped, $filter, $count) = splice @ARGV, 0, 4;
+my $attributes = pack "QQQ", $handled, 0, $scoped;
+my $ruleset = must syscall(444, $attributes, 24, 0), "create its rules";
+for (splice @ARGV, 0, $count) {
+  my ($rights, $path) = split /:/, $_, 2;
+  sysopen my $file, $path, ${O_PATH | fs.constants.O_NOFOLLOW} or next;
+  $rights = (0 + $rights) & (0 + $handled) & (-d $file ? ~0 : ${FILE_RIGHTS}) or next;
+  my $rule = pack "Ql", $rights, fileno $file;
+  syscall 445, $ruleset, 1, $rule, 0;
+}
+my ($header, $capabilities) = (pack("Ll", 0x20080522, 0), "\\0" x 24);
+must syscall(${capget}, $header, $capabilities), "read its capabilities";
+my $kept = unpack("L", $capabilities) & ${KEPT_CAPABILITIES};
+$capabilities = pack "L6", $kept, $kept;
+must syscall(${capset}, $header, $capabilities), "drop its capabilities";
+must syscall(${prctl}, 38, 1, 0, 0, 0), "give up new privileges";
+must syscall(446, $ruleset, 0), "apply its rules";
+if ($filter = pack "H*", $filter) {
+  my $program = pack "Sx6P", length($filter) / 8, $filter;
+  must syscall(${prctl}, 22, 2, $program, 0, 0), "filter sockets";
+}
+delete $ENV{PERL_BADLANG};
+exec { $ARGV[0] } @ARGV;
+print STDERR "$ARGV[0]: $!\\n";
+exit 127;`;
+
+export interface Restrictions {
+  /** The rights held beneath each path. Without this, files are not restricted at all. */
+  grants?: Map<string, number>;
+  forbid?: { network: boolean; unixSockets: boolean };
+}
+
+/** A seccomp program, in hex, that refuses to create the forbidden kinds of socket. */
+function socketFilter({ audit, socket }: SystemCalls, forbid: Restrictions["forbid"]): string {
+  if (!forbid?.network && !forbid?.unixSockets) return "";
+  const [LOAD, IF_EQUAL, IF_AT_LEAST, RETURN] = [0x20, 0x15, 0x35, 0x06];
+  const [ALLOW, REFUSE] = [0x7fff0000, 0x00050001];
+  const [IO_URING_SETUP, X32_CALLS, AF_UNIX] = [425, 0x40000000, 1];
+  // Each is an operation, its operand, and how many to skip if true and if false.
+  const program = [
+    [LOAD, 4], // The architecture: another one numbers its calls differently.
+    [IF_EQUAL, audit, 0, 9],
+    [LOAD, 0], // The call.
+    [IF_AT_LEAST, X32_CALLS, 7, 0],
+    [IF_EQUAL, IO_URING_SETUP, 6, 0], // A ring can make sockets too.
+    [IF_EQUAL, socket, 0, 4],
+    [LOAD, 16], // The address family.
+    [IF_EQUAL, AF_UNIX, 0, 1],
+    [RETURN, forbid.unixSockets ? REFUSE : ALLOW],
+    [RETURN, forbid.network ? REFUSE : ALLOW],
+    [RETURN, ALLOW],
+    [RETURN, REFUSE],
+  ];
+  const bytes = Buffer.alloc(program.length * 8);
+  program.forEach(([operation = 0, operand = 0, ifTrue = 0, ifFalse = 0], index) => {
+    bytes.set([operation, 0, ifTrue, ifFalse], index * 8);
+    bytes.writeUInt32LE(operand, index * 8 + 4);
+  });
+  return bytes.toString("hex");
+}
+
+export interface Launcher {
+  /** The kernel's version of Landlock. */
+  version: number;
+  /** Also cuts off abstract sockets, where the kernel can. */
+  wrap(launch: Launch, restrictions: Restrictions): Launch;
+}
+
+export async function findLauncher(policy: Policy): Promise<Launcher> {
+  const calls = SYSTEM_CALLS[process.arch];
+  if (!calls) throw new Error(`Belay cannot use it on ${process.arch}`);
+  const perl = trustedProgram("perl", `${SYSTEM_PATH}:${policy.env.PATH}`, policy);
+  if (!perl) throw new Error("perl, which applies it, is not installed");
+  const version = Number(await run({ argv: [perl, "-e", "print syscall 444, 0, 0, 1"], cwd: "/", env: {} }));
+  // The first version forbids every move between folders, which breaks ordinary work.
+  if (!(version >= 2)) throw new Error("it needs Linux 5.19 or later, with Landlock enabled");
+  let known = Right.read | Right.list | Right.write | Right.makeDevices;
+  if (version < TRUNCATE_SINCE) known &= ~Right.truncate;
+  if (version >= CONNECT_SINCE) known |= Right.connect;
+  const script = scriptFor(calls);
+  return {
+    version,
+    wrap({ argv, cwd, env }: Launch, { grants, forbid }: Restrictions): Launch {
+      const rules = [...(grants ?? [])].map(([path, rights]) => `${rights}:${path}`);
+      const settings = [grants ? known : 0, Number(version >= SCOPES_SINCE), socketFilter(calls, forbid), rules.length];
+      // Perl would otherwise complain about a locale that is not installed.
+      return {
+        argv: [perl, "-e", script, "--", ...settings.map(String), ...rules, ...argv],
+        cwd,
+        env: { ...env, PERL_BADLANG: "0" },
+      };
+    },
+  };
+}

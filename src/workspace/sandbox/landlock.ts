@@ -1,0 +1,96 @@
+import fs from "node:fs";
+import path from "node:path";
+import type { Launch } from "../confinement.ts";
+import { CONNECT_SINCE, findLauncher, Right, TRUNCATE_SINCE } from "./landlock-launcher.ts";
+import { type Mechanism, proven, standInFile } from "./mechanism.ts";
+import { entriesIn, isWithin, resolveLinks } from "./paths.ts";
+import { graphicsDevices, listeningSockets, npmSettings, SERVICE_SOCKET } from "./places.ts";
+import { isHidden, type Policy, type Rule, ruleFor } from "./policy.ts";
+
+const DEVICES = ["null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "shm"];
+
+/** Landlock can only grant, so a folder with holes in it is granted as everything in it but the holes. */
+function around(folder: string, holes: string[]): string[] {
+  const inside = holes.filter((hole) => isWithin(hole, folder));
+  if (inside.length === 0) return [folder];
+  if (inside.includes(folder)) return [];
+  const prefix = folder === "/" ? folder : `${folder}/`;
+  return entriesIn(folder).flatMap((entry) => (entry.isSymbolicLink() ? [] : around(prefix + entry.name, inside)));
+}
+
+function grantsFor(rules: Rule[], policy: Policy, devices: string[], services: string[]): Map<string, number> {
+  const grants = new Map<string, number>([["/", Right.list]]);
+  const grant = (rights: number, paths: string[]): void => {
+    for (const one of paths) grants.set(one, (grants.get(one) ?? 0) | rights);
+  };
+  const pathsOf = (test: (rule: Rule) => boolean): string[] => rules.filter(test).map((rule) => rule.path);
+  const secrets = pathsOf((rule) => rule.access === "none");
+  const unwritable = pathsOf((rule) => rule.access === "none" || (rule.access === "read" && !rule.restorable));
+  const unreachable = pathsOf(isHidden);
+  // Root could read any file through the disk's device.
+  grant(Right.read, around("/", [...secrets, "/dev"]));
+  grant(Right.read | Right.write, devices);
+  grant(Right.connect, services);
+  for (const root of pathsOf((rule) => rule.access === "write")) {
+    grant(Right.read | Right.write, around(root, unwritable));
+    // Nothing is granted beside a socket in a temporary folder, since a command could rename the socket to match.
+    const holdsSocket = unreachable.some((hole) => isWithin(hole, root));
+    if (!holdsSocket || !policy.temporary.includes(root)) grant(Right.connect, around(root, unreachable));
+  }
+  if (ruleFor(rules, policy.cwd).access === "write") grant(Right.connect, around(policy.cwd, unreachable));
+  return grants;
+}
+
+/** Commands share Belay's view of processes here, so its own must give nothing away. */
+function shieldThisProcess(): void {
+  // Unhandled, this signal makes Node open a debugger on a port that commands can reach.
+  if (process.listenerCount("SIGUSR1") === 0) process.on("SIGUSR1", () => {});
+  // Setting the title overwrites the command line that /proc shows to everyone.
+  if (process.argv.some((word) => word.startsWith("--api-key"))) process.title = "belay";
+}
+
+export async function openLandlock(policy: Policy, rules: Rule[]): Promise<Mechanism> {
+  const launcher = await findLauncher(policy);
+  const devices = [...DEVICES.map((name) => `/dev/${name}`), ...graphicsDevices()];
+  const services = listeningSockets()
+    .filter((name) => name.startsWith("/") && SERVICE_SOCKET.test(name))
+    .map((name) => resolveLinks(name));
+  const forbid = { network: !policy.network, unixSockets: launcher.version < CONNECT_SINCE };
+  const [temporary = "/tmp"] = policy.temporary;
+  let ownTemporary: string | undefined;
+  shieldThisProcess();
+
+  const wrap = async (launch: Launch, current: Rule[]): Promise<Launch> => {
+    const grants = grantsFor(current, policy, devices, services);
+    const env = { ...launch.env };
+    const everything = Right.read | Right.write | Right.connect;
+    if (grants.get(ruleFor(current, temporary).path) !== everything && fs.existsSync(temporary)) {
+      // The temporary folder has holes, so new files need a folder without any.
+      if (!ownTemporary || !fs.existsSync(ownTemporary)) ownTemporary = fs.mkdtempSync(path.join(temporary, "belay-"));
+      grants.set(ownTemporary, everything);
+      env.TMPDIR = ownTemporary;
+    }
+    const npm = ruleFor(current, resolveLinks(npmSettings(policy.home, policy.env)));
+    if (npm.standIn !== undefined) {
+      env.npm_config_userconfig = standInFile(npm, policy);
+      grants.set(env.npm_config_userconfig, Right.read);
+    }
+    return launcher.wrap({ ...launch, env }, { grants, forbid });
+  };
+
+  const limits = [
+    "Hooks and .pi are put back after each command, not locked.",
+    "Commands can signal your other processes, and change the modes and times of your files.",
+    forbid.unixSockets && "This kernel cannot tell Unix sockets apart, so commands can use none.",
+    forbid.network && "With the network off, loopback is off too.",
+    launcher.version < TRUNCATE_SINCE && "This kernel cannot stop a command from truncating a file.",
+  ].filter((limit) => limit !== false);
+  const close = (): void => {
+    try {
+      if (ownTemporary) fs.rmdirSync(ownTemporary);
+    } catch {
+      // What commands left in the temporary folder stays there, as it would anywhere.
+    }
+  };
+  return proven({ name: "landlock", enforcesAll: false, limits, wrap, close }, rules);
+}

@@ -1,0 +1,68 @@
+import { spawn } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
+import type { Launch } from "../confinement.ts";
+import { programsNamed, resolveLinks } from "./paths.ts";
+import { type Policy, type Rule, ruleFor } from "./policy.ts";
+
+export type MechanismName = "bubblewrap" | "landlock" | "seatbelt";
+
+/** A way to have the kernel uphold rules. */
+export interface Mechanism {
+  name: MechanismName;
+  /** Whether it can keep a path read-only inside a writable folder. If not, restorable rules are left to the guard. */
+  enforcesAll: boolean;
+  /** What it cannot do on this machine. */
+  limits: string[];
+  wrap(launch: Launch, rules: Rule[]): Promise<Launch>;
+  close(): void;
+}
+
+export const SYSTEM_PATH = "/usr/bin:/bin:/run/current-system/sw/bin";
+const TRIAL_TIMEOUT_MS = 20_000;
+
+/** Finds a program that will run unconfined, so never one that a command could have put there. */
+export function trustedProgram(name: string, searchPath: string | undefined, policy: Policy): string | undefined {
+  const rules = policy.rules("workspace");
+  const isFixed = (file: string): boolean => ruleFor(rules, resolveLinks(file)).access !== "write";
+  const found = programsNamed(name, searchPath);
+  // With / as the workspace, nothing is out of a command's reach.
+  return found.find((file) => policy.cwd === "/" || (isFixed(path.dirname(file)) && isFixed(file)));
+}
+
+/** Runs a launch to its end and returns its output. Throws its complaint if it fails. */
+export function run({ argv: [program = "", ...args], cwd, env }: Launch): Promise<string> {
+  return new Promise((resolve, reject) => {
+    const child = spawn(program, args, { cwd, env, stdio: ["ignore", "pipe", "pipe"], timeout: TRIAL_TIMEOUT_MS });
+    let output = "";
+    for (const stream of [child.stdout, child.stderr])
+      stream.on("data", (chunk) => {
+        output += chunk;
+      });
+    child.on("error", reject);
+    child.on("close", (code) =>
+      code === 0 ? resolve(output) : reject(new Error(output.trim() || `${program} failed`)),
+    );
+  });
+}
+
+/** Proves that a mechanism works here, which its presence does not: containers and security modules may forbid it. */
+export async function proven(mechanism: Mechanism, rules: Rule[]): Promise<Mechanism> {
+  try {
+    await run(await mechanism.wrap({ argv: ["/bin/sh", "-c", ":"], cwd: "/", env: {} }, rules));
+    return mechanism;
+  } catch (error) {
+    mechanism.close();
+    throw error;
+  }
+}
+
+/** A file with a rule's stand-in text, where no command can change it. */
+export function standInFile({ path: original, standIn = "" }: Rule, policy: Policy): string {
+  const file = path.join(policy.stateDir, "stand-ins", original);
+  if (!fs.existsSync(file) || fs.readFileSync(file, "utf8") !== standIn) {
+    fs.mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 });
+    fs.writeFileSync(file, standIn, { mode: 0o600 });
+  }
+  return file;
+}

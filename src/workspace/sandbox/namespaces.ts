@@ -1,0 +1,141 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import fs from "node:fs";
+import type { Socket } from "node:net";
+
+/** Says that the mounts are in place, then reaps orphans until its input ends, which it does when Belay ends. */
+const KEEPER = ["/bin/sh", "-c", "echo; until (read _ || :); do :; done"];
+
+export interface NamespaceTools {
+  bwrap: string;
+  nsenter: string;
+  unshare: string;
+}
+
+interface Keeper {
+  process: ChildProcess;
+  /** Descriptors of its namespaces, by their names under /proc. Unlike a process id, they cannot go stale. */
+  handles: Map<string, number>;
+}
+
+/**
+ * One bubblewrap sandbox that all commands of a session enter. That is several times cheaper than building one for
+ * each, and a command can signal and reach what an earlier one started. When the mounts must change, only the mount
+ * namespace is replaced.
+ */
+export class SharedNamespaces {
+  readonly #tools: NamespaceTools;
+  readonly #network: boolean;
+  #first: Keeper | undefined;
+  #view: { key: string; handle: number } | undefined;
+  /** Kept open, since a launch that names one may not have started yet. */
+  #handles: number[] = [];
+  #queue: Promise<unknown> = Promise.resolve();
+
+  constructor(tools: NamespaceTools, network: boolean) {
+    this.#tools = tools;
+    this.#network = network;
+  }
+
+  /** The words to put before a command. `key` changes whenever `mounts` must be made anew. */
+  enter(mounts: string[], key: string, cwd: string): Promise<string[]> {
+    const entered = this.#queue.then(() => this.#enter(mounts, key, cwd));
+    this.#queue = entered.catch(() => {});
+    return entered;
+  }
+
+  /** Ends every process inside. */
+  close(): void {
+    this.#first?.process.stdin?.destroy();
+    for (const handle of this.#handles.splice(0)) fs.closeSync(handle);
+    this.#first = this.#view = undefined;
+  }
+
+  async #enter(mounts: string[], key: string, cwd: string): Promise<string[]> {
+    const { bwrap, nsenter, unshare } = this.#tools;
+    const shared = ["user", "ipc", ...(this.#network ? [] : ["net"])];
+    if (this.#first?.process.stdout?.readableEnded) this.close();
+    if (!this.#first) {
+      // As user 0, bubblewrap makes a single user namespace, which therefore owns the others and can enter them.
+      const fresh = [...shared, "pid"].map((name) => `--unshare-${name}`);
+      this.#first = await this.#keep([bwrap, ...fresh, "--uid", "0", "--gid", "0", "--as-pid-1"], mounts, [
+        ...shared,
+        "pid",
+        "mnt",
+      ]);
+      this.#view = { key, handle: handleOf(this.#first, "mnt") };
+    }
+    const first = this.#first;
+    const join = (names: string[]): string[] => [
+      nsenter,
+      "--preserve-credentials",
+      ...names.map((name) => `--${name}=${pathOf(handleOf(first, name))}`),
+    ];
+    if (this.#view?.key !== key) {
+      const keeper = await this.#keep(
+        [...join(shared), bwrap, "--pidns", "4"],
+        mounts,
+        ["mnt"],
+        [handleOf(first, "pid")],
+      );
+      keeper.process.stdin?.destroy();
+      this.#view = { key, handle: handleOf(keeper, "mnt") };
+    }
+    // A user namespace of its own gives the command the user's id back, and leaves it no power over the mounts.
+    const identity = [`--map-user=${process.getuid?.()}`, `--map-group=${process.getgid?.()}`];
+    return [
+      ...join([...shared, "pid"]),
+      `--mount=${pathOf(this.#view.handle)}`,
+      unshare,
+      ...identity,
+      `--wd=${cwd}`,
+      "--",
+    ];
+  }
+
+  async #keep(
+    [program = "", ...args]: string[],
+    mounts: string[],
+    names: string[],
+    inherited: number[] = [],
+  ): Promise<Keeper> {
+    const child = spawn(program, [...args, "--info-fd", "3", "--cap-drop", "ALL", ...mounts, ...KEEPER], {
+      cwd: "/",
+      env: {},
+      detached: true,
+      stdio: ["pipe", "pipe", "pipe", "pipe", ...inherited],
+    });
+    const streams = child.stdio.slice(0, 4) as unknown as [Socket, Socket, Socket, Socket];
+    const [, ready, complaints, info] = streams;
+    const pid = await new Promise<string>((resolve, reject) => {
+      let [complaint, facts, isReady] = ["", "", false];
+      const settle = (): void => {
+        const found = /"child-pid": (\d+)\D/.exec(facts)?.[1];
+        if (isReady && found) resolve(found);
+      };
+      ready.on("data", () => {
+        isReady = true;
+        settle();
+      });
+      info.on("data", (chunk) => {
+        facts += chunk;
+        settle();
+      });
+      complaints.on("data", (chunk) => {
+        complaint += chunk;
+      });
+      child.on("error", reject).on("close", () => reject(new Error(complaint.trim() || "bubblewrap ended at once")));
+    });
+    for (const part of [child, ...streams]) part.unref();
+    try {
+      const handles = new Map(names.map((name) => [name, fs.openSync(`/proc/${pid}/ns/${name}`, "r")]));
+      this.#handles.push(...handles.values());
+      return { process: child, handles };
+    } catch (error) {
+      child.stdin?.destroy();
+      throw error;
+    }
+  }
+}
+
+const handleOf = (keeper: Keeper, name: string): number => keeper.handles.get(name) ?? -1;
+const pathOf = (handle: number): string => `/proc/${process.pid}/fd/${handle}`;

@@ -1,0 +1,73 @@
+import fs from "node:fs";
+import path from "node:path";
+
+export type Env = Record<string, string | undefined>;
+
+/** As many as Linux follows. */
+const MAX_LINKS = 40;
+
+/** Whether `target` is `folder` or lies beneath it. Both are absolute and normal. */
+export function isWithin(target: string, folder: string): boolean {
+  return (
+    target.startsWith(folder) && (folder === "/" || target.length === folder.length || target[folder.length] === "/")
+  );
+}
+
+/** The folders above `target`, nearest first. */
+export function ancestorsOf(target: string): string[] {
+  const parent = path.dirname(target);
+  return parent === target ? [] : [parent, ...ancestorsOf(parent)];
+}
+
+/** What is at `target` itself, if anything can be seen there. */
+export function entryAt(target: string): fs.Stats | undefined {
+  try {
+    return fs.lstatSync(target, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+/** Stays the same through a rename, and changes when the entry is replaced. */
+export const identityOf = (entry: fs.Stats): string => `${entry.dev}:${entry.ino}:${entry.birthtimeMs}`;
+
+export function entriesIn(folder: string): fs.Dirent[] {
+  try {
+    return fs.existsSync(folder) ? fs.readdirSync(folder, { withFileTypes: true }) : [];
+  } catch {
+    return [];
+  }
+}
+
+/** The text of a regular file. A command may have left anything at the path, such as a pipe that would never end. */
+export function smallText(file: string): string | undefined {
+  try {
+    const entry = fs.statSync(file, { throwIfNoEntry: false });
+    return entry?.isFile() && entry.size <= 4 << 20 ? fs.readFileSync(file, "utf8") : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Where opening or creating `target` would land, also through a link to something that does not exist yet. */
+export function resolveLinks(target: string, linksLeft: number = MAX_LINKS): string {
+  try {
+    if (fs.existsSync(target)) return fs.realpathSync.native(target);
+  } catch {
+    // It has no real path, as with a pipe under /proc, so it is resolved a name at a time.
+  }
+  if (path.dirname(target) === target) return target;
+  const parent = resolveLinks(path.dirname(target), linksLeft);
+  const resolved = path.join(parent, path.basename(target));
+  if (linksLeft === 0 || !entryAt(resolved)?.isSymbolicLink()) return resolved;
+  const link = fs.readlinkSync(resolved);
+  return resolveLinks(path.isAbsolute(link) ? link : `${parent}/${link}`, linksLeft - 1);
+}
+
+/** Every `name` in the folders of a PATH. */
+export function programsNamed(name: string, searchPath: string = ""): string[] {
+  return searchPath
+    .split(path.delimiter)
+    .map((folder) => path.join(folder, name))
+    .filter((file) => path.isAbsolute(file) && fs.existsSync(file));
+}

@@ -1,0 +1,117 @@
+// Where other programs keep their logins, caches and sockets.
+import fs from "node:fs";
+import path from "node:path";
+import { type Env, entriesIn } from "./paths.ts";
+
+const words = (text: string): string[] => text.trim().split(/\s+/);
+const under = (folder: string, names: string): string[] => words(names).map((name) => `${folder}/${name}`);
+const absolute = (paths: (string | undefined)[]): string[] =>
+  paths.filter((one): one is string => one?.startsWith("/") ?? false);
+
+export function credentialStores(home: string, agentDir: string, env: Env): string[] {
+  const agentFiles = "auth.json oauth.json mcp-auth.json belay";
+  const named = `AWS_SHARED_CREDENTIALS_FILE AWS_WEB_IDENTITY_TOKEN_FILE GOOGLE_APPLICATION_CREDENTIALS CLOUDSDK_CONFIG
+    AZURE_CONFIG_DIR DOCKER_CONFIG REGISTRY_AUTH_FILE GH_CONFIG_DIR GNUPGHOME NETRC PGPASSFILE HF_TOKEN_PATH`;
+  return absolute([
+    ...under(agentDir, agentFiles),
+    ...under(`${home}/.pi/agent`, agentFiles),
+    ...under(
+      home,
+      `.ssh .gnupg .aws .azure .kube .docker .oci .netrc .git-credentials .git-credential-cache .pypirc .pgpass .my.cnf
+      .vault-token .password-store .s3cfg .boto .gem/credentials .terraform.d/credentials.tfrc.json .composer/auth.json
+      .pulumi/credentials.json .fly/config.yml .huggingface/token .cache/huggingface/token .cache/huggingface/stored_tokens
+      .cache/git/credential .claude/.credentials.json .codex/auth.json .gemini/oauth_creds.json .local/share/keyrings
+      .local/share/opencode/auth.json .mozilla Library/Keychains Library/Cookies`,
+    ),
+    ...under(env.CARGO_HOME ?? `${home}/.cargo`, "credentials credentials.toml"),
+    ...[...new Set([`${home}/.config`, env.XDG_CONFIG_HOME ?? `${home}/.config`])].flatMap((config) =>
+      under(
+        config,
+        `gcloud gh hub glab-cli github-copilot git/credentials containers/auth.json composer/auth.json doctl op rclone
+        pypoetry/auth.toml helm/registry sops/age google-chrome chromium`,
+      ),
+    ),
+    ...words(named).map((name) => env[name]),
+    ...(env.KUBECONFIG?.split(path.delimiter) ?? []),
+    ...under("/etc", "shadow gshadow ssl/private"),
+    ...under("/run", "secrets credentials"),
+  ]);
+}
+
+/** Files of ordinary settings, such as a registry's address, that may hold a login as well. */
+export function mixedSettings(home: string, agentDir: string, env: Env): string[] {
+  return absolute([
+    npmSettings(home, env),
+    ...under(
+      home,
+      `.yarnrc .yarnrc.yml .bunfig.toml .config/pip/pip.conf .pip/pip.conf .config/uv/uv.toml .m2/settings.xml
+      .gradle/gradle.properties .bundle/config .nuget/NuGet/NuGet.Config`,
+    ),
+  ]).concat(under(agentDir, "models.json mcp.json"));
+}
+
+export function npmSettings(home: string, env: Env): string {
+  return env.npm_config_userconfig ?? env.NPM_CONFIG_USERCONFIG ?? `${home}/.npmrc`;
+}
+
+/** The cache folders of each tool. Those that all tools share have no tool's name. */
+export function packageCaches(home: string, env: Env): Map<string, string[]> {
+  const cargo = env.CARGO_HOME ?? `${home}/.cargo`;
+  const go = env.GOPATH?.split(path.delimiter)[0] || `${home}/go`;
+  const isMac = process.platform === "darwin";
+  const data = isMac ? `${home}/Library` : (env.XDG_DATA_HOME ?? `${home}/.local/share`);
+  const general = [env.XDG_CACHE_HOME ?? `${home}/.cache`, isMac ? `${home}/Library/Caches` : undefined];
+  const byTool: Record<string, (string | undefined)[]> = {
+    npm: [env.npm_config_cache ?? env.NPM_CONFIG_CACHE ?? `${home}/.npm`],
+    pnpm: [`${env.PNPM_HOME ?? `${data}/pnpm`}/store`],
+    yarn: [env.YARN_CACHE_FOLDER, `${home}/.yarn/berry`],
+    bun: [`${home}/.bun/install/cache`],
+    deno: [env.DENO_DIR],
+    pip: [env.PIP_CACHE_DIR],
+    uv: [env.UV_CACHE_DIR],
+    cargo: under(cargo, "registry git"),
+    go: [`${go}/pkg`, env.GOMODCACHE, env.GOCACHE],
+    mvn: under(`${home}/.m2`, "repository wrapper"),
+    gradle: under(env.GRADLE_USER_HOME ?? `${home}/.gradle`, "caches wrapper daemon native notifications .tmp"),
+    dotnet: [`${home}/.nuget/packages`],
+    dart: [`${home}/.pub-cache/hosted`],
+  };
+  return new Map([
+    ["", absolute(general)],
+    ...Object.entries(byTool).map(([tool, folders]): [string, string[]] => [tool, absolute(folders)]),
+  ]);
+}
+
+/** Sockets, and folders of them, through which a program outside would act for a command. */
+export function controlSockets(env: Env): string[] {
+  const uid = process.getuid?.();
+  const named = `DOCKER_HOST CONTAINER_HOST DBUS_SESSION_BUS_ADDRESS DBUS_SYSTEM_BUS_ADDRESS TMUX SSH_AUTH_SOCK NVIM
+    VSCODE_IPC_HOOK_CLI VSCODE_GIT_IPC_HANDLE KITTY_LISTEN_ON WEZTERM_UNIX_SOCKET SWAYSOCK I3SOCK WSL_INTEROP`;
+  return absolute([
+    ...under(
+      "/run",
+      `docker.sock docker containerd podman dbus systemd/private screen snapd.socket libvirt WSL user/${uid}`,
+    ),
+    "/var/run/docker.sock",
+    "/tmp/.X11-unix",
+    `${env.TMUX_TMPDIR ?? "/tmp"}/tmux-${uid}`,
+    env.XDG_RUNTIME_DIR,
+    ...words(named).map((name) => /^(?:unix:(?:\/\/|path=)?)?(\/[^,;]+)/.exec(env[name] ?? "")?.[1]),
+  ]);
+}
+
+/** Name lookup, logging, databases and the Nix store: ordinary work needs them. */
+export const SERVICE_SOCKET =
+  /\/(?:nscd|systemd\/(?:resolve|journal|userdb)|sss|nix)\/|\.s\.PGSQL\.|mysql|mariadb|redis/;
+
+/** The Unix sockets that are listening now, on Linux. An abstract name starts with "@". */
+export function listeningSockets(): string[] {
+  if (!fs.existsSync("/proc/net/unix")) return [];
+  const rows = fs.readFileSync("/proc/net/unix", "utf8").matchAll(/^\S+ \S+ \S+ 00010000 \S+ \S+ +\d+ ([/@].*)$/gm);
+  return [...rows].map(([, name = ""]) => name);
+}
+
+/** Computing on a graphics card is ordinary work. */
+export function graphicsDevices(): string[] {
+  return entriesIn("/dev").flatMap(({ name }) => (/^(?:dri|kfd|dxg|nvidia.*)$/.test(name) ? [`/dev/${name}`] : []));
+}

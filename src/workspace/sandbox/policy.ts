@@ -1,0 +1,207 @@
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import { controlFilesOf, repositoryOf, worktreeAround } from "./git-layout.ts";
+import { type Env, entriesIn, entryAt, isWithin, programsNamed, resolveLinks, smallText } from "./paths.ts";
+import {
+  controlSockets,
+  credentialStores,
+  listeningSockets,
+  mixedSettings,
+  packageCaches,
+  SERVICE_SOCKET,
+} from "./places.ts";
+
+export type SandboxMode = "workspace" | "read-only";
+
+export interface SandboxOptions {
+  cwd: string;
+  agentDir: string;
+  mode: SandboxMode;
+  network: boolean;
+  /** Paths in these lists may be relative to `cwd`, or start with `~`. */
+  allowWrite: string[];
+  denyRead?: string[];
+  /** More paths that later run unconfined, such as configured extensions. */
+  protect?: string[];
+  env?: Env;
+}
+
+/** What commands may do at a real path and beneath it, until a deeper rule says otherwise. */
+export interface Rule {
+  path: string;
+  /** "socket" is "none" for a path whose danger lies in connecting to it. */
+  access: "write" | "read" | "none" | "socket";
+  /** The guard can put this back, so a mechanism that cannot protect it may leave it writable. */
+  restorable?: boolean;
+  /** The file's text without its logins. */
+  standIn?: string;
+}
+
+const LOGIN_LINE =
+  /^.*(?:_auth|token|password|passphrase|secret|api_?key|authorization|AuthIdent|BUNDLE_\w+__\w+:.*:|:\/\/[^\s/]+@).*\n?/gim;
+/** Left to the workspace when that is the home folder. The guard treats `.git` as it does anywhere. */
+const ORDINARY_DOTFILE = /^\.git(?:ignore|attributes)?$/;
+
+/** Whether a name in the home folder is one that the shell or another program acts on. */
+export const isDotfile = (name: string): boolean =>
+  (name.startsWith(".") && !ORDINARY_DOTFILE.test(name)) || name === "bin" || name === "Library";
+
+/** The deepest rule over `target`. `rules` are ordered from the root down. */
+export function ruleFor(rules: readonly Rule[], target: string): Rule {
+  return rules.findLast((rule) => isWithin(target, rule.path)) ?? { path: "/", access: "read" };
+}
+
+export const isHidden = ({ access }: Rule): boolean => access === "none" || access === "socket";
+
+/** Turns the options into rules. What may be written is fixed here, before any command could move a link. */
+export class Policy {
+  readonly cwd: string;
+  readonly home: string;
+  readonly stateDir: string;
+  readonly env: Env;
+  readonly network: boolean;
+  readonly temporary: string[];
+  /** Whether a program outside listens on an abstract socket, which has no path to hide. */
+  readonly hasAbstractSockets: boolean;
+  readonly #agentDir: string;
+  readonly #worktree: string | undefined;
+  readonly #workspace: string[];
+  readonly #allowed: string[];
+  readonly #protected: string[];
+  readonly #secret: string[];
+  readonly #mixed: string[];
+  readonly #sockets: string[];
+
+  constructor({ cwd, agentDir, network, allowWrite, denyRead = [], protect = [], env = process.env }: SandboxOptions) {
+    this.env = env;
+    this.network = network;
+    this.cwd = resolveLinks(path.resolve(cwd));
+    this.home = resolveLinks(env.HOME || os.homedir());
+    const locate = (name: string): string =>
+      resolveLinks(path.resolve(this.cwd, name.replace(/^~(?=\/|$)/, this.home)));
+    this.#agentDir = locate(agentDir);
+    this.stateDir = path.join(this.#agentDir, "belay");
+    this.temporary = [...new Set([env.TMPDIR || "/tmp", "/tmp"].map(locate))];
+
+    this.#worktree = worktreeAround(this.cwd);
+    // A repository of dotfiles in the home folder is not the project's.
+    const repository = this.#worktree && this.#worktree !== this.home ? repositoryOf(this.#worktree) : undefined;
+    const caches = [...packageCaches(this.home, env).values()].flat().map(locate);
+    this.#workspace = [
+      this.cwd,
+      ...(repository ? [repository] : []),
+      ...caches.filter((cache) => !isWithin(this.home, cache)),
+    ];
+    this.#allowed = allowWrite.map(locate);
+    this.#protected = protect.map(locate);
+    this.#secret = [...new Set([...credentialStores(this.home, this.#agentDir, env), ...denyRead.map(locate)])];
+    this.#mixed = mixedSettings(this.home, this.#agentDir, env);
+
+    const listening = listeningSockets().filter((name) => !SERVICE_SOCKET.test(name));
+    this.hasAbstractSockets = listening.some((name) => name.startsWith("@"));
+    const isProjects = (name: string): boolean => isWithin(name, this.cwd) && !isWithin(this.home, this.cwd);
+    const named = controlSockets(env).filter(
+      (name) =>
+        ![this.cwd, this.home, ...this.temporary].some(
+          (own) => isWithin(own, name) && (own === name || own === this.home),
+        ),
+    );
+    this.#sockets = [...named, ...listening.filter((name) => name.startsWith("/") && !isProjects(name))].map((name) =>
+      path.resolve(name),
+    );
+  }
+
+  /** The rules as the file system stands now, from the root down, without any that changes nothing. */
+  rules(mode: SandboxMode): Rule[] {
+    const byPath = new Map<string, Rule>();
+    const add = (access: Rule["access"], paths: string[], more?: Partial<Rule>): void => {
+      for (const path of paths) byPath.set(path, { path, access, ...more });
+    };
+    const unmoved = (paths: string[]): string[] =>
+      paths.filter((one) => !fs.existsSync(one) || resolveLinks(one) === one);
+    const existing = (paths: string[]): string[] =>
+      paths.filter((one) => fs.existsSync(one)).map((one) => resolveLinks(one));
+
+    // At the same path, the later rule wins.
+    add("write", unmoved(this.temporary));
+    add("read", [this.home, this.cwd]);
+    if (this.#isHomeWritable(mode)) add("read", this.#dotfiles());
+    if (mode === "workspace") add("write", unmoved(this.#workspace));
+    add("read", this.plantable().enforceable, { restorable: true });
+    add("read", [this.#agentDir]);
+    add("write", unmoved(this.#allowed));
+    add("socket", existing(this.#sockets));
+    add("none", [this.stateDir, ...existing(this.#secret)]);
+    for (const file of existing(this.#mixed)) {
+      const text = smallText(file) ?? "";
+      const standIn = text.replace(LOGIN_LINE, "");
+      if (standIn !== text) add("none", [file], file.endsWith(".json") ? {} : { standIn });
+    }
+
+    const rules: Rule[] = [];
+    for (const rule of [...byPath.values()].sort((a, b) => a.path.length - b.path.length)) {
+      const outer = ruleFor(rules, rule.path);
+      const matters = {
+        write: outer.access !== "write",
+        read: outer.access === "write",
+        none: outer.access !== "none",
+        socket: !isHidden(outer),
+      };
+      if (matters[rule.access]) rules.push(rule);
+    }
+    return rules;
+  }
+
+  #isHomeWritable(mode: SandboxMode): boolean {
+    return [...(mode === "workspace" ? [this.cwd] : []), ...this.#allowed].some((root) => isWithin(this.home, root));
+  }
+
+  /** Whether the user named a protected path as writable, and `target` lies in it. Naming a folder above lifts nothing. */
+  allowedByName(target: string): boolean {
+    const isProtected = (one: string): boolean =>
+      /\/(?:\.pi|\.git\/hooks)(?:\/|$)/.test(one) && !isWithin(this.cwd, one);
+    return this.#allowed.some((one) => one === target || (isWithin(target, one) && isProtected(one)));
+  }
+
+  /** A mechanism can only grant or hide what exists, and a command could not create these itself. */
+  createFolders(): void {
+    const create = (folder: string, mode?: number): void => {
+      try {
+        fs.mkdirSync(folder, { recursive: true, mode });
+      } catch {
+        // Unconfined, a command could not have made it either.
+      }
+    };
+    create(this.stateDir, 0o700);
+    for (const folder of this.#allowed) if (!path.extname(folder)) create(folder);
+    for (const [tool, folders] of packageCaches(this.home, this.env)) {
+      const missing = folders.filter((folder) => !fs.existsSync(folder));
+      if (missing.length === 0 || (tool && programsNamed(tool, this.env.PATH).length === 0)) continue;
+      for (const folder of missing) create(folder);
+    }
+  }
+
+  /**
+   * What later runs unconfined. Ordinary work rewrites `configs` (adding a remote) and some `hooks` (installing
+   * Husky), so those are only checked afterwards.
+   */
+  plantable(): { enforceable: string[]; hooks: string[]; configs: string[] } {
+    const { hooks, configs } = controlFilesOf(this.#worktree ?? this.cwd, this.home);
+    const enforceable = [resolveLinks(path.join(this.cwd, ".pi")), ...this.#protected, ...hooks.slice(0, 1)];
+    const dotGit = path.join(this.cwd, ".git");
+    if (entryAt(dotGit)?.isFile()) enforceable.push(dotGit);
+    // In the home folder, `.pi` holds Belay's live state, which must never be put back.
+    return {
+      enforceable: enforceable.filter((one) => !isWithin(this.stateDir, one) && !isWithin(this.cwd, one)),
+      hooks,
+      configs,
+    };
+  }
+
+  #dotfiles(): string[] {
+    return entriesIn(this.home).flatMap(({ name }) =>
+      isDotfile(name) ? [resolveLinks(path.join(this.home, name))] : [],
+    );
+  }
+}

@@ -1,0 +1,175 @@
+import fs from "node:fs";
+import path from "node:path";
+import { ExitStatus, messageOf, UserError } from "../../base/errors.ts";
+import type { ConfinedLaunch, Confinement, Launch } from "../confinement.ts";
+import { explainOutcome, WAY_OUT, writableSummary } from "./explain.ts";
+import type { Guard } from "./guard.ts";
+import type { Mechanism, MechanismName } from "./mechanism.ts";
+import { isWithin, resolveLinks } from "./paths.ts";
+import { isDotfile, isHidden, Policy, type Rule, ruleFor, type SandboxMode, type SandboxOptions } from "./policy.ts";
+
+/** Any repository's hooks, settings and pointers, and any `.pi`. Case is ignored, as some file systems ignore it. */
+const RUNS_LATER =
+  /\/\.pi(?:\/|$)|\/\.git(?:$|\/(?:(?:modules|worktrees)\/.+\/)?(?:hooks(?:\/|$)|(?:config|config\.worktree|commondir|gitdir|index)$))/i;
+/** File tools run inside Belay, whose own entry shows its environment and memory. */
+const PROCESS_ENTRY = /^\/proc\/(?:\d+(?:\/|$)|kcore$)/;
+
+export class NoSandboxError extends UserError {
+  constructor(reasons: string[]) {
+    const advice = process.platform === "linux" ? "Install bubblewrap, or start" : "Start";
+    super(
+      `The command was not run, because no sandbox works on this machine (${reasons.join("; ")}). ` +
+        `${advice} Belay with --sandbox off to run commands with all of your rights.`,
+      ExitStatus.failed,
+    );
+  }
+}
+
+export interface SandboxDescription {
+  mechanism: MechanismName | undefined;
+  mode: SandboxMode;
+  network: boolean;
+  writable: string[];
+  hidden: string[];
+  /** Why a preferred mechanism is not in use, and what this one cannot do here. */
+  notes: string[];
+}
+
+type Opener = (policy: Policy, rules: Rule[]) => Promise<Mechanism>;
+
+const OPENERS: Partial<Record<NodeJS.Platform, Record<string, () => Promise<Opener>>>> = {
+  linux: {
+    bubblewrap: async () => (await import("./bubblewrap.ts")).openBubblewrap,
+    Landlock: async () => (await import("./landlock.ts")).openLandlock,
+  },
+  darwin: { "sandbox-exec": async () => (await import("./seatbelt.ts")).openSeatbelt },
+};
+
+interface Engine {
+  active?: { mechanism: Mechanism; guard: Guard };
+  /** Why each mechanism that was tried and failed did so. */
+  reasons: string[];
+}
+
+/** One policy for file tools, which ask `check`, and for commands, which the kernel holds to it. */
+export class Sandbox implements Confinement {
+  /** A change applies from the next call. Commands that are running keep their rights. */
+  mode: SandboxMode;
+  readonly #options: SandboxOptions;
+  #cachedPolicy: Policy | undefined;
+  #engine: Promise<Engine> | undefined;
+
+  constructor(options: SandboxOptions) {
+    this.#options = options;
+    this.mode = options.mode;
+  }
+
+  get #policy(): Policy {
+    this.#cachedPolicy ??= new Policy(this.#options);
+    return this.#cachedPolicy;
+  }
+
+  check(access: "read" | "write", target: string): void {
+    const real = resolveLinks(target);
+    const reason = this.#objection(access, real);
+    if (!reason) return;
+    const named = real === target ? target : `${target}, which leads to ${real}`;
+    const verb = access === "read" ? "reading" : "writing";
+    throw new UserError(`The sandbox blocked ${verb} ${named}. ${reason} ${WAY_OUT}`, ExitStatus.failed);
+  }
+
+  async confine(launch: Launch): Promise<ConfinedLaunch> {
+    const { active, reasons } = await this.#start();
+    if (!active) throw new NoSandboxError(reasons.length > 0 ? reasons : [`there is none for ${process.platform}`]);
+    const policy = this.#policy;
+    const rules = policy.rules(this.mode);
+    const wrapped = await active.mechanism.wrap(launch, rules);
+    active.guard.begin(rules);
+    return {
+      ...wrapped,
+      async finish({ exitCode, outputTail }): Promise<string | undefined> {
+        const evidence = { command: launch.argv.join(" "), failed: exitCode !== 0, output: outputTail };
+        const notes = [active.guard.end(), explainOutcome(evidence, rules, policy)].filter(Boolean);
+        return notes.length > 0 ? [...notes, WAY_OUT].join(" ") : undefined;
+      },
+    };
+  }
+
+  /** Runs something that the user typed or approved, so that a confined job's end does not take back what it does. */
+  async outside<T>(action: () => Promise<T>): Promise<T> {
+    const guard = (await this.#engine)?.active?.guard;
+    guard?.check();
+    try {
+      return await action();
+    } finally {
+      guard?.accept();
+    }
+  }
+
+  /** The mechanism that really works here. */
+  async mechanism(): Promise<MechanismName | undefined> {
+    return (await this.#start()).active?.mechanism.name;
+  }
+
+  async describe(): Promise<SandboxDescription> {
+    const { active, reasons } = await this.#start();
+    const rules = this.#policy.rules(this.mode).filter((rule) => fs.existsSync(rule.path));
+    return {
+      mechanism: active?.mechanism.name,
+      mode: this.mode,
+      network: this.#options.network,
+      writable: rules.filter((rule) => rule.access === "write").map((rule) => rule.path),
+      hidden: rules.filter(isHidden).map((rule) => rule.path),
+      notes: [...reasons, ...(active?.mechanism.limits ?? [])],
+    };
+  }
+
+  /** Under bubblewrap, this also ends whatever commands have left running. */
+  async close(): Promise<void> {
+    const engine = this.#engine;
+    this.#engine = undefined;
+    const active = (await engine)?.active;
+    active?.mechanism.close();
+    active?.guard.check();
+  }
+
+  #objection(access: "read" | "write", real: string): string | undefined {
+    const policy = this.#policy;
+    const rules = policy.rules(this.mode);
+    const rule = ruleFor(rules, real);
+    if (isHidden(rule) || PROCESS_ENTRY.test(real)) return "It may hold credentials or private state.";
+    if (access === "read") return undefined;
+    if (rule.access !== "write" && !rule.restorable) return writableSummary(rules, policy);
+    if (policy.allowedByName(real)) return undefined;
+    const { hooks, configs } = policy.plantable();
+    const [nameInHome = ""] = path.relative(policy.home, real).split(path.sep);
+    const base = isWithin(real, policy.cwd) ? policy.cwd : path.dirname(rule.path);
+    const runsLater =
+      rule.restorable ||
+      RUNS_LATER.test(`/${path.relative(base, real)}`) ||
+      [...hooks, ...configs].some((one) => isWithin(real, one)) ||
+      (isWithin(policy.home, rule.path) && isWithin(real, policy.home) && isDotfile(nameInHome));
+    return runsLater ? "What is written there could later run unconfined." : undefined;
+  }
+
+  #start(): Promise<Engine> {
+    this.#engine ??= this.#open();
+    return this.#engine;
+  }
+
+  async #open(): Promise<Engine> {
+    const policy = this.#policy;
+    policy.createFolders();
+    const reasons: string[] = [];
+    for (const [name, load] of Object.entries(OPENERS[process.platform] ?? {})) {
+      try {
+        const mechanism = await (await load())(policy, policy.rules(this.mode));
+        const { Guard } = await import("./guard.ts");
+        return { active: { mechanism, guard: new Guard(policy, mechanism.enforcesAll) }, reasons };
+      } catch (error) {
+        reasons.push(`${name}: ${messageOf(error)}`);
+      }
+    }
+    return { reasons };
+  }
+}

@@ -1,0 +1,82 @@
+import fs from "node:fs";
+import path from "node:path";
+import { entriesIn, entryAt } from "./paths.ts";
+
+/** A larger file is still watched, but cannot be brought back. */
+const MAX_SAVED_BYTES = 4 << 20;
+/** Git's sample hooks never run, and Belay itself appends to sessions and locks them while commands run. */
+const INERT = /\.(?:sample|jsonl(?:\.lock)?)$/;
+
+/** A file, link or folder as it was at one moment. */
+export interface Saved {
+  kind: "file" | "link" | "folder" | "other";
+  mode: number;
+  /** Changes with every write, and cannot be set back. */
+  stamp: string;
+  /** A file's bytes or a link's target. */
+  content?: Buffer;
+  children?: Map<string, Saved>;
+}
+
+/** Reads the tree at `target` without following links. Files that are unchanged since `earlier` are not read again. */
+export function save(target: string, earlier?: Saved): Saved | undefined {
+  const entry = entryAt(target);
+  if (!entry) return undefined;
+  const mode = entry.mode & 0o7777;
+  const stamp = `${entry.ino}:${entry.size}:${entry.ctimeMs}`;
+  if (entry.isDirectory()) {
+    const children = new Map<string, Saved>();
+    for (const child of entriesIn(target)) {
+      if (child.isFile() && INERT.test(child.name)) continue;
+      const saved = save(path.join(target, child.name), earlier?.children?.get(child.name));
+      if (saved) children.set(child.name, saved);
+    }
+    return { kind: "folder", mode, stamp, children };
+  }
+  if (earlier?.stamp === stamp) return earlier;
+  try {
+    if (entry.isSymbolicLink()) return { kind: "link", mode, stamp, content: fs.readlinkSync(target, "buffer") };
+    if (entry.isFile() && entry.size <= MAX_SAVED_BYTES)
+      return { kind: "file", mode, stamp, content: fs.readFileSync(target) };
+  } catch {
+    // Unreadable, so only its stamp is known.
+  }
+  return { kind: "other", mode, stamp };
+}
+
+export function isSame(a: Saved | undefined, b: Saved | undefined): boolean {
+  if (!a || !b) return a === b;
+  if (a.kind !== b.kind || a.mode !== b.mode) return false;
+  return a.stamp === b.stamp || (a.content !== undefined && b.content !== undefined && a.content.equals(b.content));
+}
+
+/** Makes `target` what it was, handing whatever is in the way to `setAside`. Returns the paths that differed. */
+export function putBack(
+  target: string,
+  before: Saved | undefined,
+  now: Saved | undefined,
+  setAside: (target: string) => void,
+): string[] {
+  if (before?.children && now?.children) {
+    if (before.mode !== now.mode) {
+      fs.chmodSync(target, before.mode);
+      now = save(target, now);
+    }
+    const names = new Set([...before.children.keys(), ...(now?.children?.keys() ?? [])]);
+    return [...names].flatMap((name) =>
+      putBack(path.join(target, name), before.children?.get(name), now?.children?.get(name), setAside),
+    );
+  }
+  if (isSame(before, now)) return [];
+  if (now) setAside(target);
+  if (before) write(target, before);
+  return [target];
+}
+
+function write(target: string, { kind, mode, content, children }: Saved): void {
+  fs.mkdirSync(children ? target : path.dirname(target), { recursive: true });
+  for (const [name, child] of children ?? []) write(path.join(target, name), child);
+  if (kind === "link" && content) fs.symlinkSync(content, target);
+  if (kind === "file" && content) fs.writeFileSync(target, content, { flag: "wx" });
+  if (kind === "file" || kind === "folder") fs.chmodSync(target, mode);
+}
