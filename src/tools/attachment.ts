@@ -1,0 +1,27 @@
+import type { InputContent } from "../ai/messages.ts";
+import type { ToolEnvironment } from "./environment.ts";
+
+/** From 1, and including both ends. */
+export interface LineRange {
+  start: number;
+  end?: number;
+}
+
+/**
+ * What `@path` puts in a prompt: a page of a text file, an image or a folder's listing, inside a `<file>` element.
+ * Throws a `UserError` for a file that is missing or binary.
+ */
+export async function readAttachment(env: ToolEnvironment, path: string, range?: LineRange): Promise<InputContent[]> {
+  const [{ locate }, { read }] = await Promise.all([import("./locate.ts"), import("./read.ts")]);
+  const { file, info } = await locate(env.workspace, path);
+  const limit = range?.end === undefined ? undefined : Math.max(1, range.end - range.start + 1);
+  const { content } =
+    info?.kind === "folder"
+      ? await (await import("./search.ts")).ls(env, { path })
+      : await read(env, { path, offset: range?.start, limit });
+  const lines = range ? ` lines="${range.start}-${range.end ?? ""}"` : "";
+  const opening = `<file name="${file.replaceAll('"', "&quot;")}"${lines}>`;
+  return content.map((block) =>
+    block.type === "text" ? { type: "text", text: `${opening}\n${block.text.replace(/\n$/, "")}\n</file>\n` } : block,
+  );
+}

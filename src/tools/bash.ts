@@ -1,0 +1,133 @@
+import type { AgentToolResult } from "../agent/tool.ts";
+import { UserError } from "../base/errors.ts";
+import { type TruncationResult, truncateTail } from "../base/truncate.ts";
+import { Command, type CommandOutcome, MAX_TIMER_MS } from "../workspace/command.ts";
+import { describeEnd, type JobInfo, type JobOrigin, type Jobs } from "../workspace/jobs.ts";
+import type { OutputView } from "../workspace/output.ts";
+import type { BashToolInput } from "./declarations.ts";
+import type { ToolEnvironment } from "./environment.ts";
+
+export interface BashToolDetails {
+  /** Absent while the command runs; null if a signal ended it. */
+  exitCode?: number | null;
+  signal?: string;
+  jobId?: number;
+  fullOutputPath?: string;
+  /** Present if output was left out. Its `content` is empty, since the result holds the text. */
+  truncation?: TruncationResult;
+}
+
+type Result = AgentToolResult<BashToolDetails>;
+
+const UPDATE_LIMITS = { maxLines: 100, maxBytes: 8192 };
+
+export async function bash(
+  env: ToolEnvironment,
+  args: BashToolInput,
+  signal?: AbortSignal,
+  onUpdate?: (partial: Result) => void,
+): Promise<Result> {
+  signal?.throwIfAborted();
+  if (args.timeout !== undefined && args.timeout < 0) throw new UserError("timeout must not be negative.");
+  // Some models fill in every parameter, so a command outranks a job, and job 0 is none.
+  if (args.command?.trim()) return run(env, args.command, args, signal, onUpdate);
+  if (args.job) return attend(env.jobs, args.job, args, signal);
+  throw new UserError("Give a command to run, or a job to wait for or stop.");
+}
+
+async function run(
+  { workspace, jobs, limits, mask }: ToolEnvironment,
+  text: string,
+  { timeout, background }: BashToolInput,
+  signal: AbortSignal | undefined,
+  onUpdate: ((partial: Result) => void) | undefined,
+): Promise<Result> {
+  if (background) jobs.assertRoom();
+  const command = new Command(workspace, jobs.logs, text, { limits: limits(), mask, timeoutMs: (timeout ?? 0) * 1000 });
+  command.onProgress = () => {
+    const { content } = truncateTail(command.output.recent(), UPDATE_LIMITS);
+    onUpdate?.({ content: [{ type: "text", text: content }], details: {} });
+  };
+  await command.started;
+  if (background) return becomeJob(jobs, command, "background");
+
+  const reason = await holdUntil(command.ended, jobs, timeout ? undefined : jobs.promoteAfterMs, signal);
+  if (reason === "time") return becomeJob(jobs, command, "promoted");
+  if (reason === "released") return becomeJob(jobs, command, "user");
+  if (reason === "aborted") command.stop();
+  const outcome = await command.ended;
+  const after = outcome.stoppedBy === "timeout" ? ` after ${timeout} seconds` : "";
+  const status = hasFailed(outcome) ? `The command ${describeEnd(outcome)}${after}.` : undefined;
+  return report(command.output.take(), status, outcome);
+}
+
+function becomeJob(jobs: Jobs, command: Command, origin: JobOrigin): Result {
+  const job = jobs.adopt(command, origin);
+  const opening = {
+    background: "Started",
+    promoted: `Still running after ${jobs.promoteAfterMs / 1000} seconds, so it goes on as`,
+    user: "The user moved it to the background, where it goes on as",
+  }[origin];
+  const status = `${opening} job ${job.id}. ${howToFollow(job)}`;
+  return report(jobs.takeOutput(job.id), status, {}, job);
+}
+
+/** Waits for a job, or stops it, and reports the output that the model has not seen. */
+async function attend(jobs: Jobs, id: number, { stop, timeout }: BashToolInput, signal?: AbortSignal): Promise<Result> {
+  jobs.claim(id);
+  if (stop) await jobs.stop(id);
+  else await holdUntil(jobs.wait(id), jobs, timeout === undefined ? jobs.promoteAfterMs : timeout * 1000, signal);
+  const job = jobs.get(id);
+  const status = job.state === "ended" ? `${describeEnd(job)}.` : `is still running. ${howToFollow(job)}`;
+  const result = report(jobs.takeOutput(id), `Job ${id} ${status}`, job, job);
+  return stop ? { ...result, isError: false } : result;
+}
+
+function howToFollow({ id, logPath }: JobInfo): string {
+  return `Wait with {"job":${id}}, stop with {"job":${id},"stop":true}.${logPath ? ` Log: ${logPath}` : ""}`;
+}
+
+/** Holds the call in the foreground, and says what ended that. */
+function holdUntil(
+  ended: Promise<unknown>,
+  jobs: Jobs,
+  limitMs: number | undefined,
+  signal: AbortSignal | undefined,
+): Promise<"ended" | "time" | "released" | "aborted"> {
+  return new Promise((resolve) => {
+    const finish = (reason: Parameters<typeof resolve>[0]): void => {
+      clearTimeout(timer);
+      unregister();
+      signal?.removeEventListener("abort", abort);
+      resolve(reason);
+    };
+    const abort = (): void => finish("aborted");
+    const timer = limitMs === undefined ? undefined : setTimeout(finish, Math.min(limitMs, MAX_TIMER_MS), "time");
+    const unregister = jobs.holdForeground(() => finish("released"));
+    signal?.addEventListener("abort", abort);
+    if (signal?.aborted) abort();
+    void ended.then(() => finish("ended"));
+  });
+}
+
+function hasFailed({ exitCode, stoppedBy }: Partial<CommandOutcome>): boolean {
+  return stoppedBy !== undefined || (exitCode !== undefined && exitCode !== 0);
+}
+
+function report(view: OutputView, status: string | undefined, outcome: Partial<CommandOutcome>, job?: JobInfo): Result {
+  const { truncation, fullOutputPath, logProblem } = view;
+  const where = [fullOutputPath, logProblem].filter(Boolean).join(" ; ");
+  const notes = [where && `[Full output: ${where}]`, status, outcome.note].filter(Boolean).join("\n");
+  const text = notes ? [truncation.content.trimEnd(), notes].filter(Boolean).join("\n\n") : truncation.content;
+  return {
+    content: [{ type: "text", text: text || "(no output)" }],
+    isError: hasFailed(outcome),
+    details: {
+      exitCode: outcome.exitCode,
+      signal: outcome.signal,
+      jobId: job?.id,
+      fullOutputPath: job?.logPath ?? fullOutputPath,
+      truncation: truncation.truncated ? { ...truncation, content: "" } : undefined,
+    },
+  };
+}

@@ -1,0 +1,179 @@
+// What the model is told about each tool. The code behind a tool loads on its first call.
+import type { AgentTool, ArgumentsOf } from "../agent/tool.ts";
+import { editArguments, FOLDER, PATH, renamed } from "./aliases.ts";
+import type { BashToolDetails } from "./bash.ts";
+import type { ChangeDetails } from "./edit/diff.ts";
+import type { ToolEnvironment } from "./environment.ts";
+import type { ReadToolDetails } from "./read.ts";
+import type { SearchToolDetails } from "./search.ts";
+
+const string = { type: "string" } as const;
+const number = { type: "number" } as const;
+const boolean = { type: "boolean" } as const;
+
+const readParameters = {
+  type: "object",
+  properties: {
+    path: string,
+    offset: { type: "number", description: "First line, from 1" },
+    limit: { type: "number", description: "Number of lines" },
+  },
+  required: ["path"],
+} as const;
+
+const writeParameters = {
+  type: "object",
+  properties: { path: string, content: string },
+  required: ["path", "content"],
+} as const;
+
+const editParameters = {
+  type: "object",
+  properties: {
+    path: string,
+    edits: {
+      type: "array",
+      items: { type: "object", properties: { oldText: string, newText: string }, required: ["oldText", "newText"] },
+    },
+  },
+  required: ["path", "edits"],
+} as const;
+
+const bashParameters = {
+  type: "object",
+  properties: {
+    command: string,
+    timeout: { type: "number", description: "Seconds. Without it, a command becomes a job after 2 minutes" },
+    background: { type: "boolean", description: "Start as a job, e.g. a server" },
+    job: { type: "number", description: "Instead of a command: wait for this job and get its new output" },
+    stop: { type: "boolean", description: "With job: stop it" },
+    outside: { type: "boolean", description: "Ask the user to run it outside the sandbox, after it was blocked" },
+  },
+} as const;
+
+const grepParameters = {
+  type: "object",
+  properties: {
+    pattern: { type: "string", description: "Regular expression" },
+    path: { type: "string", description: "File or folder" },
+    glob: { type: "string", description: "Only files like this, e.g. *.ts" },
+    ignoreCase: boolean,
+    literal: { type: "boolean", description: "The pattern is plain text" },
+    context: { type: "number", description: "Lines around each match" },
+    limit: { type: "number", description: "Most matches, default 100" },
+  },
+  required: ["pattern"],
+} as const;
+
+const findParameters = {
+  type: "object",
+  properties: { pattern: { type: "string", description: "e.g. *.ts or src/**/*.json" }, path: string, limit: number },
+  required: ["pattern"],
+} as const;
+
+const lsParameters = { type: "object", properties: { path: string, limit: number } } as const;
+
+export type ReadToolInput = ArgumentsOf<typeof readParameters>;
+export type WriteToolInput = ArgumentsOf<typeof writeParameters>;
+export type EditToolInput = ArgumentsOf<typeof editParameters>;
+export type BashToolInput = ArgumentsOf<typeof bashParameters>;
+export type GrepToolInput = ArgumentsOf<typeof grepParameters>;
+export type FindToolInput = ArgumentsOf<typeof findParameters>;
+export type LsToolInput = ArgumentsOf<typeof lsParameters>;
+
+export function createReadTool(env: ToolEnvironment): AgentTool<typeof readParameters, ReadToolDetails> {
+  return {
+    name: "read",
+    label: "read",
+    description: "Read a text file or an image. Long files come a page at a time.",
+    parameters: readParameters,
+    prepareArguments: (args) => renamed(args, { ...PATH, offset: ["startline"] }),
+    execute: async (_id, args, signal) => (await import("./read.ts")).read(env, args, signal),
+  };
+}
+
+export function createWriteTool(env: ToolEnvironment): AgentTool<typeof writeParameters, ChangeDetails> {
+  return {
+    name: "write",
+    label: "write",
+    description: "Create a file, with its folders, or replace all of one.",
+    parameters: writeParameters,
+    executionMode: "sequential",
+    prepareArguments: (args) => renamed(args, { ...PATH, content: ["contents", "text", "filetext"] }),
+    execute: async (_id, args, signal) => (await import("./write.ts")).write(env, args, signal),
+  };
+}
+
+export function createEditTool(env: ToolEnvironment): AgentTool<typeof editParameters, ChangeDetails> {
+  return {
+    name: "edit",
+    label: "edit",
+    description:
+      "Replace text in a file. Each oldText must occur once in the file as it is now, and not overlap another. " +
+      "All edits apply or none.",
+    parameters: editParameters,
+    executionMode: "sequential",
+    prepareArguments: editArguments,
+    execute: async (_id, args, signal) => (await import("./write.ts")).edit(env, args, signal),
+  };
+}
+
+export function createBashTool(env: ToolEnvironment): AgentTool<typeof bashParameters, BashToolDetails> {
+  return {
+    name: "bash",
+    label: "bash",
+    description:
+      "Run a command in a new shell in the working folder, with no input. Long output is cut and saved to a file. " +
+      "You are told when a job ends.",
+    parameters: bashParameters,
+    executionMode: "sequential",
+    prepareArguments: (args) =>
+      renamed(args, { command: ["cmd", "script"], background: ["runinbackground"], job: ["jobid"] }),
+    execute: async (_id, args, signal, onUpdate) => (await import("./bash.ts")).bash(env, args, signal, onUpdate),
+  };
+}
+
+export function createGrepTool(env: ToolEnvironment): AgentTool<typeof grepParameters, SearchToolDetails> {
+  return {
+    name: "grep",
+    label: "grep",
+    description: "Search the contents of files. Obeys .gitignore.",
+    parameters: grepParameters,
+    prepareArguments: (args) => renamed(args, { ...FOLDER, pattern: ["query", "regex"], glob: ["include"] }),
+    execute: async (_id, args, signal) => (await import("./search.ts")).grep(env, args, signal),
+  };
+}
+
+export function createFindTool(env: ToolEnvironment): AgentTool<typeof findParameters, SearchToolDetails> {
+  return {
+    name: "find",
+    label: "find",
+    description: "Find files and folders by glob. Obeys .gitignore.",
+    parameters: findParameters,
+    prepareArguments: (args) => renamed(args, { ...FOLDER, pattern: ["glob", "name"] }),
+    execute: async (_id, args, signal) => (await import("./search.ts")).find(env, args, signal),
+  };
+}
+
+export function createLsTool(env: ToolEnvironment): AgentTool<typeof lsParameters, SearchToolDetails> {
+  return {
+    name: "ls",
+    label: "ls",
+    description: "List a folder. Folders end in /.",
+    parameters: lsParameters,
+    prepareArguments: (args) => renamed(args, FOLDER),
+    execute: async (_id, args) => (await import("./search.ts")).ls(env, args),
+  };
+}
+
+export type BuiltinToolName = "read" | "write" | "edit" | "bash" | "grep" | "find" | "ls";
+
+export const BUILTIN_TOOLS: Record<BuiltinToolName, (env: ToolEnvironment) => AgentTool> = {
+  read: createReadTool,
+  write: createWriteTool,
+  edit: createEditTool,
+  bash: createBashTool,
+  grep: createGrepTool,
+  find: createFindTool,
+  ls: createLsTool,
+};

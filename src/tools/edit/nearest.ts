@@ -1,0 +1,51 @@
+import { truncateLine } from "../../base/truncate.ts";
+import { MASK_MARGIN, maskPiece } from "../masking.ts";
+
+const MAX_SHOWN_LINES = 20;
+/** How many of the wanted lines are looked for, and in how much of the file. */
+const MAX_PROBES = 8;
+const MAX_SEARCHED_CHARACTERS = 2 * 1024 ** 2;
+const COMPARED_CHARACTERS = 200;
+/** Below this share of letter pairs in common, a line is not worth showing. */
+const MIN_SIMILARITY = 0.35;
+
+/** Sentences to append to a miss: the lines most like `wanted`, with their numbers, or advice to read the file. */
+export function nearestText(text: string, wanted: string, mask: (text: string) => string): string {
+  const lines = text.slice(0, MAX_SEARCHED_CHARACTERS).split("\n");
+  const wantedLines = wanted
+    .replace(/^\s*\n/, "")
+    .trimEnd()
+    .split("\n");
+  const probes = wantedLines
+    .map((line, offset) => ({ offset, pairs: new Set(letterPairs(line)) }))
+    .filter(({ pairs }) => pairs.size > 0)
+    .slice(0, MAX_PROBES);
+
+  const scores = new Float64Array(lines.length);
+  lines.forEach((line, index) => {
+    const pairs = [...new Set(letterPairs(line))];
+    for (const probe of probes) {
+      const shared = pairs.filter((pair) => probe.pairs.has(pair)).length;
+      const first = Math.max(0, index - probe.offset);
+      if (index >= probe.offset)
+        scores[first] = (scores[first] ?? 0) + (2 * shared) / (pairs.length + probe.pairs.size);
+    }
+  });
+  const best = scores.reduce((winner, score, index) => (score > (scores[winner] ?? 0) ? index : winner), 0);
+  if ((scores[best] ?? 0) <= MIN_SIMILARITY * probes.length)
+    return " Nothing in the file is like it; read the file again.";
+
+  // In a long block, start just before the first line that differs.
+  const differs = wantedLines.findIndex((line, offset) => line.trim() !== lines[best + offset]?.trim());
+  const first = best + (differs >= MAX_SHOWN_LINES ? differs - 2 : 0);
+  const end = Math.min(best + wantedLines.length, first + MAX_SHOWN_LINES);
+  const before = [...lines.slice(0, first), ""].join("\n").slice(-MASK_MARGIN);
+  const after = ["", ...lines.slice(end)].join("\n").slice(0, MASK_MARGIN);
+  const shown = maskPiece(mask, before, lines.slice(first, end).join("\n"), after).toWellFormed().split(/\r?\n/);
+  return ` The nearest text, from line ${first + 1}:\n${shown.map((line) => truncateLine(line).text).join("\n")}`;
+}
+
+function letterPairs(line: string): number[] {
+  const text = line.trim().slice(0, COMPARED_CHARACTERS);
+  return Array.from({ length: text.length }, (_, at) => (text.charCodeAt(at) << 14) ^ (text.charCodeAt(at + 1) || 0));
+}

@@ -1,0 +1,107 @@
+import { UserError } from "../../base/errors.ts";
+import { countNewlines } from "../../base/truncate.ts";
+import type { EditableText } from "../encoding.ts";
+import { indentBefore, lineStart } from "./indentation.ts";
+import { findExact, findLoose, type Span } from "./match.ts";
+import { nearestText } from "./nearest.ts";
+import { type Edit, lineEndingAt, restyle } from "./restyle.ts";
+
+export interface Replacement extends Span {
+  text: string;
+  isLoose?: boolean;
+}
+
+/** Turns edits into disjoint replacements in the order of the file, or throws to say what is wrong with each. */
+export function planEdits(
+  name: string,
+  source: EditableText,
+  edits: readonly Edit[],
+  mask: (text: string) => string,
+): Replacement[] {
+  if (edits.length === 0) throw new UserError("edits is empty. Give at least one oldText with its newText.");
+  const problems: string[] = [];
+  const planned = edits.flatMap((edit, index) => {
+    const plan = planEdit(source, { ...edit, newText: edit.newText.toWellFormed() }, mask);
+    if (typeof plan !== "string") return [{ ...plan, index }];
+    problems.push(edits.length > 1 ? `edits[${index}]: ${plan}` : plan);
+    return [];
+  });
+  planned.sort((one, other) => one.start - other.start);
+  planned.forEach((next, position) => {
+    const previous = planned[position - 1];
+    if (previous && next.start < previous.end) {
+      problems.push(`edits[${previous.index}] and edits[${next.index}] overlap. Merge them into one.`);
+    }
+  });
+  if (problems.length > 0) throw new UserError(`${name} was not changed. ${problems.join("\n")}`);
+  return planned;
+}
+
+export function applyReplacements(text: string, replacements: readonly Replacement[], from = 0, to?: number): string {
+  let result = "";
+  let at = from;
+  for (const replacement of replacements) {
+    result += text.slice(at, replacement.start) + replacement.text;
+    at = replacement.end;
+  }
+  return result + text.slice(at, to);
+}
+
+/** A replacement, or what is wrong. */
+function planEdit(source: EditableText, edit: Edit, mask: (text: string) => string): Replacement | string {
+  const { text } = source;
+  // A model may copy the byte-order mark along with the first line.
+  const hasMark = edit.oldText.startsWith("\ufeff") && !text.includes("\ufeff");
+  const { oldText, newText } = hasMark
+    ? { oldText: edit.oldText.slice(1), newText: edit.newText.replace(/^\ufeff/, "") }
+    : edit;
+  if (oldText === "" && text !== "") return "oldText is empty. To insert, name the text next to the place.";
+
+  const exact = findExact(text, oldText);
+  const spans = exact.length > 0 ? exact : findLoose(text, oldText);
+  const [span] = spans;
+  if (!span) return `oldText was not found.${nearestText(text, oldText, mask)}`;
+  if (spans.length > 1) {
+    const lines = [...new Set(spans.map(({ start }) => countNewlines(text, 0, start) + 1))];
+    const where = lines.length === 1 ? `on line ${lines[0]}` : `first at lines ${lines.join(", ")}`;
+    return `oldText matches more than once, ${where}. Add neighbouring text to make it unique.`;
+  }
+
+  const replacement =
+    exact.length > 0 ? replaceExact(text, span, { oldText, newText }) : replaceLoose(text, span, { oldText, newText });
+  if (!replacement) {
+    return `oldText is nested or quoted differently from the file. Copy it exactly.${nearestText(text, oldText, mask)}`;
+  }
+  const replaced = text.slice(replacement.start, replacement.end);
+  const unknown = source.isUnicode
+    ? undefined
+    : replacement.text.match(/[^\0-\x7f]/gu)?.find((one) => !replaced.includes(one));
+  if (unknown) return `The file is not UTF-8, so it cannot be known to hold "${unknown}". Use ASCII or an escape.`;
+  return replacement;
+}
+
+function replaceExact(text: string, span: Span, edit: Edit): Replacement | undefined {
+  const found = text.slice(span.start, span.end);
+  // Whoever spells out carriage returns means them.
+  if (found === edit.oldText && found.includes("\r")) return { ...span, text: edit.newText };
+  const hasMixedEndings = found.includes("\r\n") && /(?<!\r)\n/.test(found);
+  if ((hasMixedEndings && found.trim() !== "") || isIndentedTooLittle(text, span, edit)) {
+    const words = { start: span.end - found.trimStart().length, end: span.start + found.trimEnd().length };
+    return restyle(text, words, edit);
+  }
+  const isCrlf = lineEndingAt(text, span.start) === "\r\n";
+  return { ...span, text: isCrlf ? edit.newText.replace(/\r?\n/g, "\r\n") : edit.newText };
+}
+
+/** One line that matched only the end of its indentation: lines added beside it would land in an outer block. */
+function isIndentedTooLittle(text: string, span: Span, { oldText, newText }: Edit): boolean {
+  const indent = /^([ \t]+)\S[^\n]*\n?$/.exec(oldText)?.[1];
+  if (!indent || span.start === lineStart(text, span.start) || indentBefore(text, span.start) === undefined)
+    return false;
+  return new RegExp(`\\n${indent}\\S`).test(newText);
+}
+
+function replaceLoose(text: string, span: Span, edit: Edit): Replacement | undefined {
+  const replacement = restyle(text, span, edit);
+  return replacement && { ...replacement, isLoose: true };
+}

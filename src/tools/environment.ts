@@ -1,0 +1,34 @@
+import { DEFAULT_MAX_BYTES, DEFAULT_MAX_LINES, type Limits } from "../base/truncate.ts";
+import { Jobs } from "../workspace/jobs.ts";
+import { createLocalWorkspace } from "../workspace/local.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import type { SeenFiles } from "./seen.ts";
+
+/** Everything that the tools share. They keep no state of their own. */
+export interface ToolEnvironment {
+  workspace: Workspace;
+  jobs: Jobs;
+  /** What the model last saw of each file. */
+  seen: SeenFiles;
+  /** The most that one result may hold. */
+  limits(): Limits;
+  canSeeImages(): boolean;
+  /** False sends images at their own size. */
+  resizesImages(): boolean;
+  /** Hides secrets. It is applied before any text is cut or logged. */
+  mask(text: string): string;
+}
+
+/** Fills in defaults: a local workspace with no sandbox, the full limits, and no masking. */
+export function createToolEnvironment(given: string | (Partial<ToolEnvironment> & { cwd?: string })): ToolEnvironment {
+  const parts = typeof given === "string" ? { cwd: given } : given;
+  return {
+    workspace: parts.workspace ?? createLocalWorkspace({ cwd: parts.cwd ?? process.cwd() }),
+    jobs: parts.jobs ?? new Jobs(),
+    seen: parts.seen ?? new Map(),
+    limits: parts.limits ?? (() => ({ maxLines: DEFAULT_MAX_LINES, maxBytes: DEFAULT_MAX_BYTES })),
+    canSeeImages: parts.canSeeImages ?? (() => true),
+    resizesImages: parts.resizesImages ?? (() => true),
+    mask: parts.mask ?? ((text) => text),
+  };
+}

@@ -1,0 +1,52 @@
+import { parentPort, workerData } from "node:worker_threads";
+import { PhotonImage, resize, SamplingFilter } from "@silvia-odwyer/photon-node";
+import { imageTypeOf } from "./formats.ts";
+import { orientationOf, type Pixels, upright } from "./orientation.ts";
+import type { ResizedImage, ResizeRequest } from "./resize.ts";
+
+/** How much each side shrinks when an image is still too many bytes. */
+const SHRINK = 0.7;
+
+function fit({ bytes, maxWidth, maxHeight, maxBytes, jpegQuality, ...request }: ResizeRequest): ResizedImage | null {
+  const mimeType = imageTypeOf(bytes) ?? request.mimeType;
+  const orientation = mimeType === "image/jpeg" ? orientationOf(bytes) : 1;
+  const decoded = PhotonImage.new_from_byteslice(bytes);
+  const original = orientation === 1 ? decoded : imageOf(upright(pixelsOf(decoded), orientation));
+  const [originalWidth, originalHeight] = [original.get_width(), original.get_height()];
+  const result = (encoded: Uint8Array, type: string, width: number, height: number): ResizedImage | undefined => {
+    const data = Buffer.from(encoded).toString("base64");
+    const wasResized = width !== originalWidth || height !== originalHeight;
+    if (data.length > maxBytes) return undefined;
+    return { data, mimeType: type, originalWidth, originalHeight, width, height, wasResized };
+  };
+
+  let scale = Math.min(1, maxWidth / originalWidth, maxHeight / originalHeight);
+  const canStay = scale === 1 && orientation === 1 && mimeType !== "image/bmp";
+  const unchanged = canStay ? result(bytes, mimeType, originalWidth, originalHeight) : undefined;
+  if (unchanged) return unchanged;
+  for (; scale * Math.max(originalWidth, originalHeight) >= 1; scale *= SHRINK) {
+    const width = Math.max(1, Math.round(originalWidth * scale));
+    const height = Math.max(1, Math.round(originalHeight * scale));
+    const image = resize(original, width, height, SamplingFilter.CatmullRom);
+    // PNG keeps the text in a screenshot sharp; a photograph is far smaller as JPEG.
+    const lossless = mimeType === "image/jpeg" ? undefined : result(image.get_bytes(), "image/png", width, height);
+    const fitted = lossless ?? result(image.get_bytes_jpeg(jpegQuality), "image/jpeg", width, height);
+    if (fitted) return fitted;
+    image.free();
+  }
+  return null;
+}
+
+function pixelsOf(image: PhotonImage): Pixels {
+  return { rgba: image.get_raw_pixels(), width: image.get_width(), height: image.get_height() };
+}
+
+function imageOf({ rgba, width, height }: Pixels): PhotonImage {
+  return new PhotonImage(rgba, width, height);
+}
+
+try {
+  parentPort?.postMessage(fit(workerData));
+} catch {
+  parentPort?.postMessage(null);
+}

@@ -1,0 +1,128 @@
+import { type AgentToolResult, textResult } from "../agent/tool.ts";
+import { UserError } from "../base/errors.ts";
+import {
+  countLines,
+  countNewlines,
+  firstBytes,
+  formatSize,
+  type TruncationResult,
+  truncateHead,
+} from "../base/truncate.ts";
+import { readWhole } from "../workspace/workspace.ts";
+import type { ReadToolInput } from "./declarations.ts";
+import { encodingOf, isBinary } from "./encoding.ts";
+import type { ToolEnvironment } from "./environment.ts";
+import { imageTypeOf } from "./images/formats.ts";
+import { assertRegularFile, locateExisting } from "./locate.ts";
+import { MASK_MARGIN, maskPiece } from "./masking.ts";
+import { fingerprint, MAX_HASHED_BYTES } from "./seen.ts";
+
+export interface ReadToolDetails {
+  /** Present if a limit cut the page short. Its `content` is empty, since the result holds the text. */
+  truncation?: TruncationResult;
+}
+
+type Result = AgentToolResult<ReadToolDetails>;
+type Chunks = AsyncIterable<Uint8Array> | Uint8Array[];
+
+/** Left for the note on how to go on, so that the whole result stays within the limit. */
+const NOTE_BYTES = 200;
+
+export async function read(env: ToolEnvironment, args: ReadToolInput, signal?: AbortSignal): Promise<Result> {
+  const { workspace } = env;
+  const { file, info } = await locateExisting(workspace, args.path);
+  assertRegularFile(args.path, info);
+  const whole = info.size > MAX_HASHED_BYTES ? undefined : await readWhole(workspace, file, MAX_HASHED_BYTES);
+  const chunks = (): Chunks => (whole ? [whole] : workspace.read(file));
+  const start = await firstOf(chunks());
+  const imageType = imageTypeOf(start);
+  if (!imageType && isBinary(start)) {
+    throw new UserError(`${args.path} is a binary file of ${formatSize(info.size)}. Inspect it with a command.`);
+  }
+  const result = imageType
+    ? await (await import("./images/read.ts")).readImage(env, file, imageType, signal)
+    : await readPage(env, args, chunks(), whole !== undefined, signal);
+  env.seen.set(info.realPath, fingerprint(info, whole));
+  return result as Result;
+}
+
+async function firstOf(chunks: Chunks): Promise<Uint8Array> {
+  for await (const chunk of chunks) return chunk;
+  return new Uint8Array();
+}
+
+async function readPage(
+  env: ToolEnvironment,
+  { path, offset, limit }: ReadToolInput,
+  chunks: Chunks,
+  isWhole: boolean,
+  signal: AbortSignal | undefined,
+): Promise<Result> {
+  if ((offset ?? 0) < 0 || (limit ?? 0) < 0) {
+    throw new UserError("offset and limit must not be negative. For the end of a file, run tail.");
+  }
+  const limits = env.limits();
+  const first = Math.max(1, Math.floor(offset ?? 1));
+  const maxLines = Math.min(limits.maxLines, Math.ceil(limit || limits.maxLines));
+  const maxBytes = Math.max(limits.maxBytes - NOTE_BYTES, Math.ceil(limits.maxBytes / 2));
+  const wanted = isWhole ? Number.POSITIVE_INFINITY : maxBytes + MASK_MARGIN;
+  const { before, text, skipped, reachedEnd } = await textFromLine(chunks, first, wanted, signal);
+  if (text === "") {
+    if (first === 1) return textResult("(empty file)", {});
+    throw new UserError(`offset ${first} is past the end of ${path}, which has ${skipped} lines.`);
+  }
+
+  const page = truncateHead(text, { maxLines, maxBytes });
+  const shown = page.firstLineExceedsLimit ? firstBytes(text, maxBytes) : page.content;
+  const masked = maskPiece(env.mask, before, shown, text.slice(shown.length, shown.length + MASK_MARGIN));
+  if (!page.truncated) return textResult(masked, {});
+
+  const next = first + Math.max(1, page.outputLines);
+  const total = reachedEnd ? skipped + countLines(text) : undefined;
+  const goOn = total !== undefined && next > total ? "" : ` Continue with offset=${next}.`;
+  const note = page.firstLineExceedsLimit
+    ? `Line ${first} is cut after ${formatSize(maxBytes)}; for the rest, use a command such as cut -c.`
+    : `Lines ${first}-${next - 1}${total === undefined ? "" : ` of ${total}`}.`;
+  const wasAskedFor = page.truncatedBy === "lines" && maxLines === limit;
+  return textResult(`${masked}\n\n[${note}${goOn}]`, wasAskedFor ? {} : { truncation: { ...page, content: "" } });
+}
+
+interface Window {
+  /** A little of what precedes `text`. */
+  before: string;
+  text: string;
+  /** The number of lines before `text`. */
+  skipped: number;
+  reachedEnd: boolean;
+}
+
+/** Decodes from the start of line `first` until more than `wanted` characters are at hand, and reads no further. */
+async function textFromLine(chunks: Chunks, first: number, wanted: number, signal?: AbortSignal): Promise<Window> {
+  let decoder: TextDecoder | undefined;
+  const window = { before: "", text: "", skipped: 0, reachedEnd: false };
+  for await (const chunk of chunks) {
+    signal?.throwIfAborted();
+    decoder ??= new TextDecoder(encodingOf(chunk));
+    const piece = decoder.decode(chunk, { stream: true });
+    const start = afterLines(piece, first - 1 - window.skipped);
+    if (start > 0) {
+      window.skipped += countNewlines(piece, 0, start);
+      window.before = (window.before + piece.slice(Math.max(0, start - MASK_MARGIN), start)).slice(-MASK_MARGIN);
+    }
+    window.text += piece.slice(start);
+    if (window.text.length > wanted) return window;
+  }
+  const endsMidLine = window.text === "" && /[^\n]$/.test(window.before.slice(-1));
+  const text = endsMidLine ? "" : window.text + (decoder?.decode() ?? "");
+  return { ...window, text, skipped: window.skipped + (endsMidLine ? 1 : 0), reachedEnd: true };
+}
+
+/** The index after `count` newlines, or the length of a text that has fewer. */
+function afterLines(text: string, count: number): number {
+  let at = 0;
+  for (let line = 0; line < count; line++) {
+    at = text.indexOf("\n", at) + 1;
+    if (at === 0) return text.length;
+  }
+  return at;
+}

@@ -1,0 +1,94 @@
+// The two tools that change files.
+import { type AgentToolResult, textResult } from "../agent/tool.ts";
+import { codeOf, UserError } from "../base/errors.ts";
+import { formatSize } from "../base/truncate.ts";
+import { readWhole } from "../workspace/workspace.ts";
+import type { EditToolInput, WriteToolInput } from "./declarations.ts";
+import { type ChangeDetails, describeChange } from "./edit/diff.ts";
+import { applyReplacements, planEdits } from "./edit/plan.ts";
+import { decodeEditable, isBinary } from "./encoding.ts";
+import type { ToolEnvironment } from "./environment.ts";
+import { assertRegularFile, locate, locateExisting } from "./locate.ts";
+import { withFileMutationQueue } from "./mutation-queue.ts";
+import { fingerprint, MAX_HASHED_BYTES } from "./seen.ts";
+
+type Result = AgentToolResult<ChangeDetails>;
+
+/** An edit holds several copies of the file in memory. */
+const MAX_EDIT_BYTES = 64 * 1024 ** 2;
+
+export function write(env: ToolEnvironment, { path, content }: WriteToolInput, signal?: AbortSignal): Promise<Result> {
+  const { workspace, seen } = env;
+  return withFileMutationQueue(workspace.resolve(path), async () => {
+    if (/[/\\]$/.test(path)) throw new UserError(`${path} names a folder. Add a file name.`);
+    const { file, info } = await locate(workspace, path);
+    if (info) assertRegularFile(path, info);
+    const old = info ? await readWhole(workspace, file, MAX_HASHED_BYTES) : Buffer.alloc(0);
+    if (info && seen.has(info.realPath) && seen.get(info.realPath) !== fingerprint(info, old)) {
+      throw new UserError(`${path} changed after it was read, so it was not written. Read it again first.`);
+    }
+    const bytes = Buffer.from(content);
+    await save(env, path, file, bytes, signal);
+    await remember(env, file, bytes);
+    const before = old && !isBinary(old) ? decodeEditable(old).text : "";
+    const details = describeChange(path, before, [{ start: 0, end: before.length, text: content }], env.mask);
+    return textResult(`${info ? "Replaced" : "Created"} ${path} (${formatSize(bytes.length)}).`, details);
+  });
+}
+
+export function edit(env: ToolEnvironment, { path, edits }: EditToolInput, signal?: AbortSignal): Promise<Result> {
+  const { workspace, seen } = env;
+  return withFileMutationQueue(workspace.resolve(path), async () => {
+    const { file, info } = await locateExisting(workspace, path);
+    assertRegularFile(path, info);
+    const old = info.size > MAX_EDIT_BYTES ? undefined : await readWhole(workspace, file, MAX_EDIT_BYTES);
+    if (!old) throw new UserError(`${path} is over ${formatSize(MAX_EDIT_BYTES)}. Change it with a command.`);
+    if (isBinary(old)) throw new UserError(`${path} is a binary file, which edit cannot change.`);
+    const source = decodeEditable(old);
+    const replacements = planEdits(path, source, edits, env.mask);
+    const bytes = source.encode(applyReplacements(source.text, replacements));
+    if (bytes.equals(old)) throw new UserError(`${path} is unchanged: the new text is the same as the old.`);
+    // An edit keeps what someone else changed, but the model has still not seen that, so a write must still refuse.
+    const isStale = seen.has(info.realPath) && seen.get(info.realPath) !== fingerprint(info, old);
+    await save(env, path, file, bytes, signal);
+    if (!isStale) await remember(env, file, bytes);
+    const notes = [
+      `Edited ${path}.`,
+      replacements.some(({ isLoose }) => isLoose) && "Spacing or quotes differed; the file's own style was kept.",
+      isStale && "The file has other changes since you read it.",
+    ];
+    return textResult(notes.filter(Boolean).join(" "), describeChange(path, source.text, replacements, env.mask));
+  });
+}
+
+const WRITE_FAILURES: Record<string, string> = {
+  ENOSPC: "the disk is full",
+  EDQUOT: "the disk quota is used up",
+  EFBIG: "it would pass the limit on file size",
+  EACCES: "permission is denied",
+  EPERM: "permission is denied",
+  EROFS: "the file system is read-only",
+  ENOTDIR: "a part of its path is a file",
+  EEXIST: "a part of its path is a file",
+};
+
+async function save(
+  env: ToolEnvironment,
+  name: string,
+  file: string,
+  bytes: Buffer,
+  signal?: AbortSignal,
+): Promise<void> {
+  signal?.throwIfAborted();
+  try {
+    await env.workspace.write(file, bytes);
+  } catch (error) {
+    const cause = WRITE_FAILURES[codeOf(error) ?? ""];
+    throw cause ? new UserError(`${name} was not changed: ${cause} (${codeOf(error)}).`) : error;
+  }
+}
+
+async function remember({ workspace, seen }: ToolEnvironment, file: string, content: Buffer): Promise<void> {
+  const info = await workspace.stat(file);
+  if (info) seen.set(info.realPath, fingerprint(info, content));
+}

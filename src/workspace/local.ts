@@ -1,0 +1,102 @@
+import fs from "node:fs";
+import path from "node:path";
+import { codeOf, UserError } from "../base/errors.ts";
+import { replaceFile } from "../base/write-file.ts";
+import type { Processes, ProcessOptions } from "./processes.ts";
+import type { FileInfo, FolderEntry, Workspace } from "./workspace.ts";
+
+export interface LocalWorkspaceOptions extends ProcessOptions {
+  /** Runs before each allowed write, for example to save the old content. */
+  beforeWrite?: (absolutePath: string) => Promise<void>;
+}
+
+export interface LocalWorkspace extends Workspace {
+  /** Ends every process that was started here, unless `keepJobs` is set. */
+  close(): Promise<void>;
+}
+
+const CHUNK_BYTES = 256 * 1024;
+
+export function createLocalWorkspace(options: LocalWorkspaceOptions): LocalWorkspace {
+  const { cwd, confinement, beforeWrite } = options;
+  let processes: Promise<Processes> | undefined;
+  return {
+    cwd,
+    resolve(name) {
+      const home = process.env.HOME ?? process.env.USERPROFILE;
+      return home && /^~($|[/\\])/.test(name) ? path.join(home, name.slice(1)) : path.resolve(cwd, name);
+    },
+    async stat(file) {
+      confinement?.check("read", file);
+      return infoOf(file);
+    },
+    async *read(file) {
+      confinement?.check("read", file);
+      yield* chunksOf(file);
+    },
+    async write(file, data) {
+      confinement?.check("write", file);
+      if (beforeWrite) {
+        // The hook may take a while, in which a user can save the file or a job can swap it for a link.
+        const before = infoOf(file);
+        await beforeWrite(file);
+        if (infoOf(file)?.modifiedMs !== before?.modifiedMs) {
+          throw new UserError(`${file} changed just now, so it was not written. Read it again.`);
+        }
+        confinement?.check("write", file);
+      }
+      replaceFile(file, data);
+    },
+    async list(folder) {
+      confinement?.check("read", folder);
+      return fs.readdirSync(folder, { withFileTypes: true }).map((entry) => entryOf(folder, entry));
+    },
+    async start(command, startOptions) {
+      processes ??= import("./processes.ts").then(({ Processes }) => new Processes(options));
+      return (await processes).start(command, startOptions);
+    },
+    async close() {
+      const closing = processes;
+      processes = undefined;
+      await (await closing)?.close();
+    },
+  };
+}
+
+function infoOf(file: string): FileInfo | undefined {
+  try {
+    const stats = fs.statSync(file, { throwIfNoEntry: false });
+    if (!stats) return undefined;
+    const kind = stats.isFile() ? "file" : stats.isDirectory() ? "folder" : "other";
+    const realPath = kind === "other" ? file : fs.realpathSync.native(file);
+    return { kind, realPath, size: stats.size, modifiedMs: stats.mtimeMs };
+  } catch (error) {
+    if (codeOf(error) === "ENOTDIR") return undefined;
+    throw error;
+  }
+}
+
+function entryOf(folder: string, entry: fs.Dirent): FolderEntry {
+  // A trailing separator resolves only for a folder; a broken or circular link is simply not one.
+  const leadsToFolder = entry.isSymbolicLink() && fs.existsSync(path.join(folder, entry.name, path.sep));
+  return { name: entry.name, isFolder: entry.isDirectory() || leadsToFolder };
+}
+
+async function* chunksOf(file: string): AsyncGenerator<Uint8Array> {
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  const fd = fs.openSync(file, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
+  try {
+    const stats = fs.fstatSync(fd);
+    if (!stats.isFile()) throw new UserError(`${file} is not a regular file.`);
+    const chunkBytes = Math.min(CHUNK_BYTES, Math.max(stats.size, 2048));
+    for (;;) {
+      const chunk = Buffer.allocUnsafe(chunkBytes);
+      const length = fs.readSync(fd, chunk);
+      if (length === 0) return;
+      yield chunk.subarray(0, length);
+      if (length === CHUNK_BYTES) await new Promise(setImmediate);
+    }
+  } finally {
+    fs.closeSync(fd);
+  }
+}

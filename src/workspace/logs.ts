@@ -1,0 +1,84 @@
+import fs from "node:fs";
+import { tmpdir } from "node:os";
+import path from "node:path";
+
+/** Finished logs are deleted, oldest first, beyond either limit. */
+const KEPT_LOGS = 50;
+const KEPT_BYTES = 128 * 1024 ** 2;
+/** A folder whose process is not to be seen may belong to another container, so it is left alone for this long. */
+const ABANDONED_MS = 60 * 60 * 1000;
+
+export interface Log {
+  readonly path: string;
+  /** Throws if the disk is full. */
+  append(text: string): void;
+  close(): void;
+}
+
+/** A private temporary folder of command output, made on first use and removed at exit. */
+export class Logs {
+  #folder: string | undefined;
+  #created = 0;
+  readonly #finished: { file: string; bytes: number }[] = [];
+
+  create(): Log {
+    // A command may well have emptied the temporary folder.
+    if (!this.#folder || !fs.lstatSync(this.#folder, { throwIfNoEntry: false })?.isDirectory()) {
+      this.close();
+      removeAbandoned();
+      this.#folder = fs.mkdtempSync(path.join(tmpdir(), `belay-logs-${process.pid}-`));
+      process.once("exit", this.close);
+    }
+    const file = path.join(this.#folder, `${++this.#created}.log`);
+    const fd = fs.openSync(file, "ax", 0o600);
+    return {
+      path: file,
+      append: (text) => fs.appendFileSync(fd, text),
+      close: () => {
+        this.#finished.push({ file, bytes: fs.fstatSync(fd).size });
+        fs.closeSync(fd);
+        this.#prune();
+      },
+    };
+  }
+
+  readonly close = (): void => {
+    process.off("exit", this.close);
+    if (this.#folder) remove(this.#folder);
+    this.#folder = undefined;
+  };
+
+  #prune(): void {
+    const total = (): number => this.#finished.reduce((sum, { bytes }) => sum + bytes, 0);
+    while (this.#finished.length > KEPT_LOGS || total() > KEPT_BYTES) {
+      for (const { file } of this.#finished.splice(0, 1)) remove(file);
+    }
+  }
+}
+
+/** Clears up after runs that were killed. */
+function removeAbandoned(): void {
+  for (const name of fs.readdirSync(tmpdir())) {
+    const pid = /^belay-logs-(\d+)-\w{6}$/.exec(name)?.[1];
+    if (!pid || isRunning(Number(pid))) continue;
+    const folder = path.join(tmpdir(), name);
+    const stats = fs.lstatSync(folder, { throwIfNoEntry: false });
+    if (stats && stats.uid === process.getuid?.() && Date.now() - stats.mtimeMs > ABANDONED_MS) remove(folder);
+  }
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
+
+function remove(target: string): void {
+  try {
+    fs.rmSync(target, { recursive: true, force: true });
+  } catch {
+    // A log that cannot be deleted is no reason to fail the work that it records.
+  }
+}

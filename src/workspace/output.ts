@@ -1,0 +1,158 @@
+import { codeOf, messageOf } from "../base/errors.ts";
+import { formatSize, type Limits, type TruncationResult } from "../base/truncate.ts";
+import { Excerpt } from "./excerpt.ts";
+import type { Log, Logs } from "./logs.ts";
+import { asTerminalLeavesIt } from "./terminal-text.ts";
+
+/** Past this much output, only the end is still cleaned, masked and added to the log. */
+const MAX_LOG_BYTES = 32 * 1024 ** 2;
+/** Raw output is cleaned and masked in batches of this size, so a short command's is done in one piece. */
+const BATCH_BYTES = 256 * 1024;
+/** A private key is masked as a whole, so a batch never ends inside one. No key is longer than this. */
+const MAX_KEY_BYTES = 16 * 1024;
+const RECENT_CHARACTERS = 64 * 1024;
+const NEWLINE = 0x0a;
+
+export interface OutputOptions {
+  limits: Limits;
+  mask(text: string): string;
+  /** Receives the cleaned and masked text, piece by piece, up to the size of a log. */
+  onText?(text: string): void;
+}
+
+export interface OutputView {
+  truncation: TruncationResult;
+  fullOutputPath?: string;
+  /** Why the log is missing or has a gap. */
+  logProblem?: string;
+}
+
+/** What a process printed: cleaned, masked, cut to an excerpt for the model, and kept whole in a log. */
+export class Output {
+  readonly #logs: Logs;
+  readonly #options: OutputOptions;
+  #raw: Uint8Array[] = [];
+  #rawBytes = 0;
+  #settledBytes = 0;
+  #droppedBytes = 0;
+  #unread: Excerpt;
+  #recent = "";
+  /** Text that waits for a log, which short output never needs. */
+  #unlogged = "";
+  #log: Log | undefined;
+  #logProblem: string | undefined;
+  #hasEnded = false;
+
+  constructor(logs: Logs, options: OutputOptions) {
+    this.#logs = logs;
+    this.#options = options;
+    this.#unread = new Excerpt(options.limits);
+  }
+
+  write(chunk: Uint8Array): void {
+    this.#raw.push(chunk);
+    this.#rawBytes += chunk.length;
+    if (this.#settledBytes >= MAX_LOG_BYTES) this.#dropOldest();
+    else if (this.#rawBytes >= BATCH_BYTES) this.flush();
+  }
+
+  /** Settles the lines that are complete. */
+  flush(): void {
+    if (this.#settledBytes >= MAX_LOG_BYTES) return;
+    const raw = Buffer.concat(this.#raw);
+    this.#settle(raw, safeEnd(raw));
+  }
+
+  end(): void {
+    if (this.#droppedBytes > 0) {
+      this.#addToLog(`\n[... ${formatSize(this.#droppedBytes)} left out ...]\n`);
+      this.#logProblem ??= `only the first ${formatSize(MAX_LOG_BYTES)} and the end were kept`;
+    }
+    this.#settle(Buffer.concat(this.#raw), this.#rawBytes);
+    this.#hasEnded = true;
+    this.#log?.close();
+  }
+
+  /** Starts the log, if it has not started, and returns its path. */
+  keepLog(): string | undefined {
+    if (this.#log || this.#logProblem) return this.#log?.path;
+    try {
+      this.#log = this.#logs.create();
+    } catch (error) {
+      this.#logProblem = `no log could be made (${codeOf(error) ?? messageOf(error)})`;
+    }
+    this.#addToLog(this.#unlogged);
+    this.#unlogged = "";
+    if (this.#hasEnded) this.#log?.close();
+    return this.#log?.path;
+  }
+
+  /** The output since the last call, within the limits. */
+  take(): OutputView {
+    this.flush();
+    const truncation = this.#unread.render(this.#unsettled());
+    this.#unread = new Excerpt(this.#options.limits);
+    if (!truncation.truncated) return { truncation };
+    return { truncation, fullOutputPath: this.keepLog(), logProblem: this.#logProblem };
+  }
+
+  /** The end of the output, for a person to watch. */
+  recent(): string {
+    return (this.#recent + this.#unsettled()).slice(-RECENT_CHARACTERS);
+  }
+
+  #unsettled(): string {
+    return this.#rawBytes === 0 ? "" : this.#present(Buffer.concat(this.#raw));
+  }
+
+  #present(raw: Buffer): string {
+    return this.#options.mask(asTerminalLeavesIt(raw.toString()));
+  }
+
+  #settle(raw: Buffer, end: number): void {
+    if (end === 0) return;
+    const text = this.#present(raw.subarray(0, end));
+    this.#raw = [Buffer.from(raw.subarray(end))];
+    this.#rawBytes -= end;
+    this.#settledBytes += end;
+    this.#unread.append(text);
+    this.#recent = (this.#recent + text).slice(-RECENT_CHARACTERS);
+    this.#options.onText?.(text);
+    this.#addToLog(text);
+    if (this.#unlogged.length > BATCH_BYTES) this.keepLog();
+  }
+
+  #addToLog(text: string): void {
+    if (this.#logProblem) return;
+    try {
+      if (this.#log) this.#log.append(text);
+      else this.#unlogged += text;
+    } catch (error) {
+      this.#logProblem = `the log is incomplete (${codeOf(error) ?? messageOf(error)})`;
+    }
+  }
+
+  #dropOldest(): void {
+    const keep = Math.max(BATCH_BYTES, this.#options.limits.maxBytes);
+    for (let oldest = this.#raw[0]; oldest && this.#rawBytes - oldest.length >= keep; oldest = this.#raw[0]) {
+      this.#raw.shift();
+      this.#rawBytes -= oldest.length;
+      this.#droppedBytes += oldest.length;
+      this.#unread.skip(oldest.length);
+    }
+  }
+}
+
+/** The last place where `raw` can be cut without splitting a line, a character or a secret. */
+function safeEnd(raw: Buffer): number {
+  const key = raw.lastIndexOf("-----BEGIN ");
+  const isInsideKey =
+    key !== -1 && raw.length - key < MAX_KEY_BYTES && !/-----END .*\n/.test(raw.toString("latin1", key));
+  const end = raw.lastIndexOf(NEWLINE, isInsideKey ? key : undefined) + 1;
+  if (raw.length - end < BATCH_BYTES) return end;
+  // One enormous line: cut at a byte that no token holds, or failing that between two characters.
+  const latest = raw.length - MAX_KEY_BYTES;
+  const separator = Math.max(...["\r", " ", ",", '"'].map((byte) => raw.lastIndexOf(byte, latest)));
+  if (separator > latest - MAX_KEY_BYTES) return separator;
+  return [0, 1, 2, 3].map((back) => latest - back).find((at) => ((raw[at] ?? 0) & 0xc0) !== 0x80) ?? latest;
+}

@@ -1,0 +1,216 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import fs from "node:fs";
+import type { Socket } from "node:net";
+import path from "node:path";
+import type { Readable } from "node:stream";
+import { codeOf, messageOf, UserError } from "../base/errors.ts";
+import type { Confinement, Launch } from "./confinement.ts";
+import { outliving, Pipes } from "./pipes.ts";
+import { type Reaper, startReaper } from "./reaper.ts";
+import type { Outcome, RunningProcess, StartOptions } from "./workspace.ts";
+
+export interface ProcessOptions {
+  cwd: string;
+  confinement?: Confinement;
+  /** The whole environment of each process. Defaults to Belay's own. */
+  env?: () => Record<string, string | undefined>;
+  shellPath?: string;
+  /** Shell code that runs before each command. */
+  commandPrefix?: string;
+  /** Lets processes run on after Belay has exited. */
+  keepJobs?: boolean;
+}
+
+/** Nobody is there to answer an editor, a pager or a password prompt. */
+const UNATTENDED = {
+  TERM: "dumb",
+  EDITOR: "true",
+  VISUAL: "true",
+  GIT_EDITOR: "true",
+  GIT_SEQUENCE_EDITOR: "true",
+  GIT_TERMINAL_PROMPT: "0",
+  PAGER: "cat",
+  GIT_PAGER: "cat",
+  GH_PAGER: "cat",
+  MANPAGER: "cat",
+};
+
+/** Linux refuses an argument over 128 KB, so a longer script goes through standard input. */
+const MAX_ARGUMENT_BYTES = 100_000;
+/** How long output is still collected when a command has exited but a child of it holds the stream open. */
+const STRAGGLER_MS = 50;
+/** How often groups that outlived their command are checked, so that a reused id is not taken for one of ours. */
+const RECHECK_MS = 10_000;
+/** How much output a confinement gets to see, to recognise what it blocked. */
+const TAIL_BYTES = 8192;
+
+/** Starts the processes of one local workspace, each in a group of its own, and sees to it that they end. */
+export class Processes {
+  readonly #options: ProcessOptions;
+  /** An environment variable that every descendant inherits. Its value numbers the command. */
+  readonly #marker = `BELAY_RUN_${Math.random().toString(36).slice(2).toUpperCase()}`;
+  readonly #pipes = new Pipes();
+  readonly #groups = new Set<number>();
+  readonly #running = new Map<ChildProcess, Promise<Outcome>>();
+  readonly #streams = new Set<Readable>();
+  #watchdog: Reaper | undefined;
+  #recheck: NodeJS.Timeout | undefined;
+  #shell: string | undefined;
+  #started = 0;
+  #isClosed = false;
+
+  constructor(options: ProcessOptions) {
+    this.#options = options;
+  }
+
+  async start(command: string | readonly string[], options: StartOptions): Promise<RunningProcess> {
+    const { confinement, keepJobs, env } = this.#options;
+    const number = String(++this.#started);
+    const isShell = typeof command === "string";
+    const { argv, input } = isShell ? this.#shellCall(command) : await programCall(command);
+    const plain: Launch = {
+      argv,
+      cwd: options.cwd ?? this.#options.cwd,
+      env: { ...(env?.() ?? process.env), ...UNATTENDED, [this.#marker]: number },
+    };
+    const confined = await confinement?.confine(plain);
+    if (this.#isClosed) throw new UserError("The workspace is closed.");
+    if (!keepJobs) this.#watchdog ??= startReaper(`${this.#marker}=.*`);
+
+    let tail: Buffer = Buffer.alloc(0);
+    let hasEnded = false;
+    const reportTo = (listener: StartOptions["onOutput"]) => (chunk: Buffer) => {
+      if (hasEnded) return;
+      if (confined) tail = (chunk.length < TAIL_BYTES ? Buffer.concat([tail, chunk]) : chunk).subarray(-TAIL_BYTES);
+      listener(chunk);
+    };
+    const { child, group, output } = await this.#spawn(confined ?? plain, isShell, input);
+    const closed = [this.#collect(output, reportTo(options.onOutput))];
+    if (child.stderr) closed.push(this.#collect(child.stderr, reportTo(options.onErrorOutput ?? options.onOutput)));
+
+    const ended = exitOf(child, Promise.all(closed)).then(async (outcome): Promise<Outcome> => {
+      hasEnded = true;
+      for (const stream of [output, child.stderr]) if (stream && !stream.destroyed) (stream as Socket).unref();
+      this.#publishGroups();
+      const note = await confined?.finish({ exitCode: outcome.exitCode, outputTail: tail.toString() }).catch(messageOf);
+      this.#running.delete(child);
+      return note ? { ...outcome, note } : outcome;
+    });
+    this.#running.set(child, ended);
+    this.#groups.add(group);
+    this.#watchdog?.watch(this.#groups);
+
+    const stop = (): void => {
+      if (hasEnded) return;
+      // Windows has neither process groups nor /bin/sh.
+      if (process.platform === "win32") return void child.kill();
+      const reaper = startReaper(`${this.#marker}=${number}`);
+      reaper.watch([group]);
+      reaper.release();
+    };
+    return { ended, stop };
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    this.#publishGroups();
+    if (this.#options.keepJobs) {
+      for (const child of this.#running.keys()) child.unref();
+    } else if (this.#groups.size === 0 && this.#running.size === 0) {
+      this.#watchdog?.release();
+    } else {
+      await Promise.all([this.#watchdog?.reap(), ...this.#running.values()]);
+    }
+    this.#pipes.close();
+    for (const stream of this.#streams) stream.destroy();
+  }
+
+  #shellCall(command: string): { argv: string[]; input?: string } {
+    const { shellPath, commandPrefix } = this.#options;
+    if (command.includes("\0")) throw new UserError("A command cannot hold a NUL character. Use printf '\\0'.");
+    this.#shell ??= findShell(shellPath);
+    // Without a real pipe to share, the shell joins its two streams itself, which keeps their order.
+    const join = process.platform === "linux" ? "" : "exec 2>&1; ";
+    const script = join + (commandPrefix ? `${commandPrefix}\n${command}` : command);
+    return Buffer.byteLength(script) <= MAX_ARGUMENT_BYTES
+      ? { argv: [this.#shell, "-c", script] }
+      : { argv: [this.#shell, "-c", 'eval "$(cat)"'], input: script };
+  }
+
+  async #spawn(
+    { argv: [program = "", ...args], cwd, env }: Launch,
+    isShell: boolean,
+    input: string | undefined,
+  ): Promise<{ child: ChildProcess; group: number; output: Readable }> {
+    const pipe = isShell ? this.#pipes.open() : undefined;
+    const sink = pipe?.writeFd ?? "pipe";
+    try {
+      const stdin = input === undefined ? "ignore" : "pipe";
+      const child = spawn(program, args, { cwd, env, detached: true, stdio: [stdin, sink, sink], windowsHide: true });
+      if (child.pid === undefined) throw await new Promise((resolve) => child.once("error", resolve));
+      child.stdin?.on("error", () => {}).end(input);
+      const direct = pipe?.reader ?? (child.stdout as Readable);
+      const output = isShell && this.#options.keepJobs ? outliving(direct) : direct;
+      output.once("close", () => pipe?.recycle(output.readableEnded));
+      return { child, group: child.pid, output };
+    } catch (error) {
+      pipe?.reader.destroy();
+      pipe?.recycle(false);
+      const cause = fs.existsSync(cwd) ? (codeOf(error) ?? messageOf(error)) : `the folder ${cwd} no longer exists`;
+      throw new UserError(`Cannot start ${program}: ${cause}.`);
+    } finally {
+      if (pipe) fs.closeSync(pipe.writeFd);
+    }
+  }
+
+  /** Reads a stream for as long as anything writes to it. */
+  #collect(stream: Readable, onData: (chunk: Buffer) => void): Promise<unknown> {
+    this.#streams.add(stream);
+    stream.on("data", onData).on("error", () => {});
+    return new Promise((resolve) => stream.once("close", () => resolve(this.#streams.delete(stream))));
+  }
+
+  #publishGroups(): void {
+    for (const group of this.#groups) if (!isAlive(group)) this.#groups.delete(group);
+    this.#watchdog?.watch(this.#groups);
+    clearTimeout(this.#recheck);
+    if (this.#groups.size > 0 && !this.#isClosed) {
+      this.#recheck = setTimeout(() => this.#publishGroups(), RECHECK_MS).unref();
+    }
+  }
+}
+
+/** `rg` means the ripgrep that ships with Belay, where there is one for this platform. */
+async function programCall([program = "", ...args]: readonly string[]): Promise<{ argv: string[]; input?: string }> {
+  const bundled = program === "rg" ? await import("@vscode/ripgrep").catch(() => undefined) : undefined;
+  return { argv: [bundled?.rgPath ?? program, ...args] };
+}
+
+function findShell(shellPath: string | undefined): string {
+  if (shellPath) return shellPath;
+  const name = process.platform === "win32" ? "bash.exe" : "bash";
+  const folders = ["/bin", ...(process.env.PATH ?? "").split(path.delimiter)].filter(path.isAbsolute);
+  return folders.map((folder) => path.join(folder, name)).find(fs.existsSync) ?? "/bin/sh";
+}
+
+function exitOf(child: ChildProcess, outputClosed: Promise<unknown>): Promise<Outcome> {
+  return new Promise((resolve) => {
+    child.once("exit", (exitCode, signal) => {
+      const finish = (): void => {
+        clearTimeout(timer);
+        resolve(signal ? { exitCode, signal } : { exitCode });
+      };
+      // The extra turn reads what is already in the pipe, however late the timer fires.
+      const timer = setTimeout(() => setImmediate(finish), STRAGGLER_MS);
+      void outputClosed.then(finish);
+    });
+  });
+}
+
+function isAlive(group: number): boolean {
+  try {
+    return process.kill(-group, 0);
+  } catch {
+    return false;
+  }
+}

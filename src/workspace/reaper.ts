@@ -1,0 +1,55 @@
+import { spawn } from "node:child_process";
+import type { Socket } from "node:net";
+
+/**
+ * Each line of input lists the process groups that are alive. When the input ends, which the kernel sees to even if
+ * Belay is killed, the script ends those groups. Where /proc exists it also ends every process whose environment
+ * matches $1, which finds those that left their group, as daemons do. They get a second to clean up.
+ */
+const SCRIPT = `
+while read -r line; do groups=$line; done
+marker=$1
+signal() {
+  found=1
+  for target in $groups $(grep -lsxz "$marker" /proc/[0-9]*/environ </dev/null | cut -d/ -f3); do
+    kill -s "$1" -- "$target" && found=0
+  done
+  return $found
+}
+signal TERM || exit 0
+for pause in 0.02 0.08 0.3 0.6; do sleep $pause; signal 0 || exit 0; done
+signal KILL
+`;
+
+export interface Reaper {
+  /** Replaces the list of process groups to end. */
+  watch(groups: Iterable<number>): void;
+  /** Ends the processes now. Resolves when they are gone. */
+  reap(): Promise<void>;
+  /** Ends the processes now, without keeping Belay alive for it. */
+  release(): void;
+}
+
+/** `marker` is a basic regular expression for one whole `NAME=value` entry. */
+export function startReaper(marker: string): Reaper {
+  const child = spawn("/bin/sh", ["-c", SCRIPT, "belay-reaper", marker], {
+    cwd: "/",
+    // Not the user's PATH: a confined command may be able to write to a folder on it.
+    env: { PATH: "/usr/bin:/bin:/run/current-system/sw/bin", LC_ALL: "C" },
+    detached: true,
+    stdio: ["pipe", "ignore", "ignore"],
+  });
+  const gone = new Promise<void>((resolve) => child.on("exit", () => resolve()).on("error", () => resolve()));
+  const input = child.stdin as Socket;
+  input.on("error", () => {}).unref();
+  child.unref();
+  return {
+    watch: (groups) => void input.write(`${Array.from(groups, (group) => -group).join(" ")}\n`),
+    release: () => void input.end(),
+    reap() {
+      child.ref();
+      input.end();
+      return gone;
+    },
+  };
+}

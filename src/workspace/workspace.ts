@@ -1,0 +1,66 @@
+export type FileKind = "file" | "folder" | "other";
+
+export interface FileInfo {
+  kind: FileKind;
+  /** The same for every symbolic link to one file. */
+  realPath: string;
+  /** Zero when it is not known: readers go on until the bytes end. */
+  size: number;
+  modifiedMs: number;
+}
+
+export interface FolderEntry {
+  name: string;
+  isFolder: boolean;
+}
+
+export interface Outcome {
+  /** Null when a signal ended the process. */
+  exitCode: number | null;
+  signal?: string;
+  /** What the model should know besides the output, such as what a sandbox blocked. */
+  note?: string;
+}
+
+export interface StartOptions {
+  onOutput(chunk: Uint8Array): void;
+  /** Takes a program's standard error apart from its output. A shell command always has one stream. */
+  onErrorOutput?(chunk: Uint8Array): void;
+  /** Defaults to the workspace's. */
+  cwd?: string;
+}
+
+export interface RunningProcess {
+  /** Never rejects. No output is reported after it. */
+  ended: Promise<Outcome>;
+  /** Ends the process and everything that it started. */
+  stop(): void;
+}
+
+/** Where tools have their effects. Every method but `resolve` takes absolute paths. */
+export interface Workspace {
+  readonly cwd: string;
+  /** Makes a path absolute, and expands `~`. */
+  resolve(path: string): string;
+  /** Follows links. Undefined if nothing is there. */
+  stat(path: string): Promise<FileInfo | undefined>;
+  /** A file's bytes from its start. The reader may stop at any chunk. */
+  read(path: string): AsyncIterable<Uint8Array>;
+  /** Makes missing parents, keeps links and modes, and leaves the old content whole on failure. */
+  write(path: string, data: Uint8Array): Promise<void>;
+  list(path: string): Promise<FolderEntry[]>;
+  /** Starts a shell command, or a program with its arguments, with no input and no terminal. */
+  start(command: string | readonly string[], options: StartOptions): Promise<RunningProcess>;
+}
+
+/** A whole file, or undefined if it is longer than `maxBytes`. */
+export async function readWhole(workspace: Workspace, path: string, maxBytes: number): Promise<Buffer | undefined> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of workspace.read(path)) {
+    size += chunk.length;
+    if (size > maxBytes) return undefined;
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
