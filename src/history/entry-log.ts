@@ -4,6 +4,8 @@ import { type EntryHead, HEAD_BYTES, parseEntry, peekHead } from "./parse.ts";
 import type { SessionFile } from "./session-file.ts";
 
 const MAX_LISTED_DAMAGE = 10;
+/** Just under the longest string that Node can make. */
+const MAX_LINE_BYTES = 500_000_000;
 
 /** An entry's place in the log and in the tree. Following links costs far less than reading entries. */
 export interface Link extends EntryHead {
@@ -164,9 +166,9 @@ export class EntryLog {
   #parse(position: number, end: number): SessionEntry | undefined {
     const held = this.#held.get(position);
     if (held || !this.#reader || this.#damage.has(position)) return held;
-    const text = this.#reader.text(position, end);
-    const entry = parseEntry(text);
-    if (!entry && text.trim() !== "") this.#damage.set(position, undefined);
+    const text = end - position <= MAX_LINE_BYTES ? this.#reader.text(position, end) : undefined;
+    const entry = text === undefined ? undefined : parseEntry(text);
+    if (!entry && text?.trim() !== "") this.#damage.set(position, undefined);
     return entry;
   }
 }

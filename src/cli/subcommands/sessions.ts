@@ -1,5 +1,6 @@
 import path from "node:path";
 import { parseArgs } from "node:util";
+import v8 from "node:v8";
 import { ExitStatus, messageOf, UserError } from "../../base/errors.ts";
 import { plainText } from "../../base/plain-text.ts";
 import { DEFAULT_SEARCH_LIMIT, type SessionSummary, searchSessions } from "../../history/search/search.ts";
@@ -38,6 +39,8 @@ export async function run(
   if (!Number.isSafeInteger(limit) || limit < 1) {
     throw new UserError(`--limit takes a whole number above 0, not "${values.limit}".`);
   }
+  // SQLite is WebAssembly. Optimising it would take longer than the whole search, and Node waits for that at exit.
+  v8.setFlagsFromString("--liftoff-only --no-wasm-lazy-compilation");
   const found = await searchSessions({
     sessionsRoot: context.sessionDir ?? path.join(context.agentDir, "sessions"),
     stateDir: path.join(context.agentDir, "belay"),

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
-import { setTimeout } from "node:timers/promises";
 import { type Lock, tryLock } from "../../base/lock.ts";
+import { sleep } from "../../base/sleep.ts";
 import { INDEX_NAME, type IndexQuery, type IndexRow, prepareIndex, queryIndex, refreshIndex } from "./session-index.ts";
 
 export interface SearchOptions {
@@ -89,7 +89,7 @@ async function waitForLock(file: string): Promise<Lock> {
   for (let waited = 0; waited < LOCK_WAIT_MS; waited += LOCK_POLL_MS) {
     const lock = tryLock(file);
     if ("release" in lock) return lock;
-    await setTimeout(LOCK_POLL_MS);
+    await sleep(LOCK_POLL_MS);
   }
   throw new Error(`${file} is busy`);
 }
