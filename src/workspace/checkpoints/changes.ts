@@ -20,6 +20,8 @@ export interface ChangeSet {
   changes: Change[];
   /** What changed and cannot be taken back. */
   unsaved: Unsaved[];
+  /** Files written after a run was killed. They are someone else's, and stay as they are. */
+  later: string[];
 }
 
 export interface Comparison {
@@ -33,6 +35,8 @@ export interface Comparison {
   ranCommands: boolean;
   /** By the file system's clock. */
   startedAt: number;
+  /** Infinite for a run that ends now. */
+  endedAt: number;
 }
 
 export function findChanges(comparison: Comparison): ChangeSet {
@@ -50,10 +54,18 @@ export function findChanges(comparison: Comparison): ChangeSet {
     };
     if (!isSame(change.before, change.after, blobs)) found.set(name, change);
   }
-  return separateUnsaved(
-    [...found.values()].sort((a, b) => (a.path < b.path ? -1 : 1)),
-    comparison,
-  );
+  const all = [...found.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
+  const { changes, unsaved } = separateUnsaved(all, comparison);
+  const later = new Set(changes.filter((change) => isLater(change, comparison)).map(unitOf));
+  return { changes: changes.filter((change) => !later.has(unitOf(change))), unsaved, later: [...later] };
+}
+
+/** Part of a repository is of no use, so a `.git` is taken or left whole. */
+const unitOf = (change: Change): string => gitFolderOf(change.path) ?? change.path;
+
+function isLater({ path: name, after }: Change, { root, endedAt }: Comparison): boolean {
+  if (!Number.isFinite(endedAt) || !after || after.kind === "folder") return false;
+  return (statsOf(path.resolve(root, name))?.ctimeMs ?? 0) > endedAt;
 }
 
 function* differences(
@@ -83,7 +95,7 @@ function lookUp(tree: State, name: string, blobs: Blobs): State | undefined {
   return state;
 }
 
-function separateUnsaved(all: Change[], { root, startedAt }: Comparison): ChangeSet {
+function separateUnsaved(all: Change[], { root, startedAt }: Comparison): Omit<ChangeSet, "later"> {
   const savedInodes = new Set(all.map(({ before }) => (before?.kind === "file" ? before.inode : undefined)));
 
   /** A file older than the run, of which no copy was saved: removing it would destroy the only one. */
@@ -103,11 +115,10 @@ function separateUnsaved(all: Change[], { root, startedAt }: Comparison): Change
   const reasons = new Map<string, string>();
   for (const change of all) {
     const reason = obstacle(change);
-    // Part of a new repository is of no use, so all of it stays.
-    if (reason) reasons.set((!change.before && gitFolderOf(change.path)) || change.path, reason);
+    if (reason) reasons.set(change.before ? change.path : unitOf(change), reason);
   }
   return {
-    changes: all.filter(({ path: name }) => !reasons.has(name) && !reasons.has(gitFolderOf(name) ?? name)),
+    changes: all.filter((change) => !reasons.has(change.path) && !reasons.has(unitOf(change))),
     unsaved: Array.from(reasons, ([name, reason]) => ({ path: name, reason })),
   };
 }

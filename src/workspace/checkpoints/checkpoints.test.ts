@@ -120,6 +120,14 @@ describe("undo and redo", () => {
     expect(["a", "node_modules/b", "c"].map(w.text)).toEqual(["2", "2", "2"]);
   });
 
+  test("keep what was written long after a run was killed", async () => {
+    const w = workspace({ a: "1", b: "1" });
+    const { id } = await w.open().begin();
+    w.sh(`rm a; touch -d '1 hour ago' ${w.stateDir}/checkpoints/${id}/*; echo user | tee b c`);
+    expect(await w.open().revert(id)).toEqual({ restored: ["a"], kept: ["b", "c"], unsaved: [] });
+    expect(["a", "b", "c"].map(w.text)).toEqual(["1", "user\n", "user\n"]);
+  });
+
   test("tell two sessions' edits apart", async () => {
     const w = workspace({ a: "1", b: "1" });
     const [first, second] = await Promise.all([w.open().begin(), w.open().begin()]);

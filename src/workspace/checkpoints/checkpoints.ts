@@ -5,7 +5,7 @@ import { Blobs, MissingBlob, randomName } from "./blobs.ts";
 import type { Change, ChangeSet, Unsaved } from "./changes.ts";
 import { describeChange, type FileChange, type FileDiff, isFolderChange, notable, type Side } from "./describe.ts";
 import { destinationOf } from "./paths.ts";
-import { Recorder } from "./recorder.ts";
+import { type Ending, Recorder } from "./recorder.ts";
 import { applyChanges } from "./restore.ts";
 import type { Budget } from "./snapshot.ts";
 import { Store } from "./store.ts";
@@ -46,6 +46,8 @@ export interface Restoration {
   unsaved: Unsaved[];
 }
 
+/** Met when the workspace is `/`. Their files are not data, and some never end. */
+const KERNEL_FOLDERS = ["/proc", "/sys", "/dev"];
 const MAX_LISTED_FILES = 200;
 const MAX_LISTED_UNSAVED = 50;
 
@@ -64,6 +66,7 @@ export class Checkpoints {
     const recorder = this.#recorder();
     const blobs = new Blobs(this.#store.path(await this.#explained(() => recorder.start(id))));
     const included = new Set<string>();
+    const stopPulse = recorder.keepAlive(id);
     return {
       id,
       include(file: string): void {
@@ -74,11 +77,14 @@ export class Checkpoints {
         }
       },
       finish: ({ ranCommands = true } = {}) =>
-        this.#explained(async () => this.#summarize(id, await this.#load(id, { seal: true, ranCommands }))),
+        this.#explained(async () => {
+          stopPulse();
+          return this.#summarize(id, await this.#load(id, { seal: true, ending: { ranCommands } }));
+        }),
     };
   }
 
-  /** A recording that never finished is taken to end now. */
+  /** A recording that never finished is compared with the workspace as it is now. */
   revert(id: string): Promise<Restoration> {
     return this.#apply(id, (changes) =>
       changes.map(({ path, before, after }) => ({ path, before: after, after: before })),
@@ -128,19 +134,23 @@ export class Checkpoints {
 
   #apply(id: string, select: (changes: Change[]) => Change[], root?: string): Promise<Restoration> {
     return this.#explained(async () => {
-      const { changes, unsaved } = await this.#load(id, { seal: true });
+      const { changes, unsaved, later } = await this.#load(id, { seal: true });
       const blobs = new Blobs(this.#store.path(id));
       const names = (list: Change[]): string[] => notable(list, isFolderChange).map((one) => one.path.toWellFormed());
       try {
         const { restored, kept, failed } = await applyChanges(root ?? this.#recorder().root, select(changes), blobs);
-        return { restored: names(restored), kept: names(kept), unsaved: shorten([...failed, ...unsaved]) };
+        return {
+          restored: names(restored),
+          kept: [...names(kept), ...later],
+          unsaved: shorten([...failed, ...unsaved]),
+        };
       } finally {
         blobs.close();
       }
     });
   }
 
-  async #load(id: string, { seal, ranCommands = true }: { seal: boolean; ranCommands?: boolean }): Promise<ChangeSet> {
+  async #load(id: string, { seal, ending }: { seal: boolean; ending?: Ending }): Promise<ChangeSet> {
     // An id comes from a session file, which anyone may have written.
     if (!/^[a-z0-9]+-[a-z0-9]+$/.test(id)) throw new MissingBlob(`${id} is not an id`);
     const recorder = this.#recorder();
@@ -150,7 +160,7 @@ export class Checkpoints {
       throw new UserError(`That checkpoint was taken in ${root}. Run Belay there to use it.`, ExitStatus.failed);
     }
     if (result) return result;
-    const found = await recorder.compare(id, ranCommands);
+    const found = await recorder.compare(id, ending);
     if (seal) recorder.seal(id, found);
     return found;
   }
@@ -170,7 +180,7 @@ export class Checkpoints {
   #recorder(): Recorder {
     const { cwd, stateDir, exclude = [], budget } = this.#options;
     const own = [stateDir, path.join(stateDir, "../sessions"), path.join(stateDir, "../auth.json"), ...exclude];
-    const excluded = own.map((file) => destinationOf(path.resolve(file)));
+    const excluded = [...own, ...KERNEL_FOLDERS].map((file) => destinationOf(path.resolve(file)));
     return new Recorder(this.#store, destinationOf(path.resolve(cwd)), excluded, budget);
   }
 

@@ -4,7 +4,7 @@ import { parseJson } from "../../base/schema.ts";
 import { Blobs, MissingBlob, randomName } from "./blobs.ts";
 import { type ChangeSet, findChanges } from "./changes.ts";
 import { pacer } from "./pacer.ts";
-import { destinationOf, gitFolderOf } from "./paths.ts";
+import { destinationOf, gitFolderOf, statsOf } from "./paths.ts";
 import { type Budget, takeSnapshot } from "./snapshot.ts";
 import { captureIfPresent, MEGABYTE, type State } from "./state.ts";
 import type { Store } from "./store.ts";
@@ -12,6 +12,16 @@ import type { Store } from "./store.ts";
 /** A baseline only grows. Once it holds this much beyond twice the workspace, a fresh one replaces it. */
 const BASELINE_SLACK_BYTES = 128 * MEGABYTE;
 const INCLUDED_LOG = "included.jsonl";
+/** Rewritten while a run lives, so that its time tells when a killed run ended. */
+const PULSE = "pulse";
+const PULSE_MS = 2000;
+/** Room for missed beats, and for a command that outlives Belay by a moment. */
+const PULSE_GRACE_MS = 10_000;
+
+/** What a run that reaches its end knows about itself. */
+export interface Ending {
+  ranCommands: boolean;
+}
 
 type IncludedLine = { file: string; state?: State };
 
@@ -49,6 +59,14 @@ export class Recorder {
     return this.#startIn(id, baseline, undefined);
   }
 
+  /** Shows that the run is alive until the returned function is called. */
+  keepAlive(id: string): () => void {
+    // A missed beat only makes undo more careful.
+    const beat = (): void => fs.writeFile(this.#store.path(id, PULSE), "1", { mode: 0o600 }, () => {});
+    const timer = setInterval(beat, PULSE_MS).unref();
+    return () => clearInterval(timer);
+  }
+
   /** Saves what a write to `target` would change: the file, and the folders that are missing above it. */
   include(id: string, blobs: Blobs, target: string, seen: Set<string>): void {
     for (let file = destinationOf(target); !seen.has(file) && !gitFolderOf(path.relative(this.root, file)); ) {
@@ -60,9 +78,12 @@ export class Recorder {
   }
 
   /** What has changed since the recording began, with its content copied into the checkpoint's own item. */
-  async compare(id: string, ranCommands: boolean): Promise<ChangeSet> {
+  async compare(id: string, ending: Ending | undefined): Promise<ChangeSet> {
     const start = this.#store.read(id, "start");
     if (!start) throw new MissingBlob(`${id} has no start`);
+    const ranCommands = ending?.ranCommands ?? true;
+    const startedAt = fs.statSync(this.#store.path(id, "start.json")).mtimeMs;
+    const lastAlive = statsOf(this.#store.path(id, PULSE))?.mtimeMs ?? startedAt;
     const blobs = new Blobs(this.#store.path(start.baseline));
     const own = new Blobs(this.#store.path(id));
     try {
@@ -73,7 +94,8 @@ export class Recorder {
         after: ranCommands ? await this.#snapshot(blobs, start.tree, true) : start.tree,
         included: this.#readIncluded(id),
         ranCommands,
-        startedAt: fs.statSync(this.#store.path(id, "start.json")).mtimeMs,
+        startedAt,
+        endedAt: ending ? Number.POSITIVE_INFINITY : lastAlive + PULSE_GRACE_MS,
       });
       const keep = (state: State | undefined): State | undefined =>
         state?.kind === "file" ? { ...state, content: own.put(blobs.get(state.content)) } : state;
@@ -93,7 +115,7 @@ export class Recorder {
   /** Makes a comparison the checkpoint's final content. */
   seal(id: string, found: ChangeSet): void {
     this.#store.write(id, "result", { ...found, root: this.root });
-    for (const file of ["start.json", INCLUDED_LOG]) fs.rmSync(this.#store.path(id, file), { force: true });
+    for (const file of ["start.json", INCLUDED_LOG, PULSE]) fs.rmSync(this.#store.path(id, file), { force: true });
   }
 
   async #startIn(id: string, baseline: string, earlier: State | undefined): Promise<string> {

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { codeOf, messageOf } from "../../base/errors.ts";
-import { type Blobs, randomName } from "./blobs.ts";
+import type { Blobs } from "./blobs.ts";
 import type { Change, Unsaved } from "./changes.ts";
 import { pacer } from "./pacer.ts";
 import { gitFolderOf, isRealFolder, linkTarget, namesIn, native, statsOf } from "./paths.ts";
@@ -112,14 +112,14 @@ function write(file: string, state: State, blobs: Blobs): void {
     if (!current) inWritableFolder(file, () => fs.mkdirSync(native(file), state.mode));
     fs.chmodSync(native(file), state.mode);
   } else if (state.kind === "link") {
-    replace(file, (draft) => fs.symlinkSync(native(state.target), draft));
+    replace(file, blobs, (draft) => fs.symlinkSync(native(state.target), draft));
   } else if (state.kind === "file" && current?.isFile() && current.nlink > 1 && current.ino === state.inode) {
     // The file's other names changed with it, and go back with it.
     fs.chmodSync(native(file), 0o600);
     fill(native(file), "w", state, blobs);
   } else if (state.kind === "file") {
     const owner = current ?? statsOf(path.dirname(file));
-    replace(file, (draft) => fill(draft, "wx", state, blobs, process.getuid?.() === 0 ? owner : undefined));
+    replace(file, blobs, (draft) => fill(draft, "wx", state, blobs, process.getuid?.() === 0 ? owner : undefined));
   }
 }
 
@@ -136,9 +136,11 @@ function fill(file: fs.PathLike, flags: string, state: FileState, blobs: Blobs, 
 }
 
 /** A rename replaces a link instead of following it, and leaves no half-written file. */
-function replace(file: string, create: (draft: fs.PathLike) => void): void {
-  const draft = native(path.join(path.dirname(file), `.belay-${randomName()}.tmp`));
+function replace(file: string, blobs: Blobs, create: (draft: fs.PathLike) => void): void {
+  // Named after the checkpoint, so that a second attempt clears what a killed one left.
+  const draft = native(path.join(path.dirname(file), `.belay-${path.basename(blobs.folder)}.tmp`));
   inWritableFolder(file, () => {
+    if (fs.lstatSync(draft, { throwIfNoEntry: false })) fs.unlinkSync(draft);
     try {
       create(draft);
       fs.renameSync(draft, native(file));
