@@ -1,34 +1,234 @@
-import { type Component, Container, isFocusable } from "./component.ts";
+import { type Component, Container, CURSOR_MARKER, isFocusable } from "./component.ts";
+import { isKeyRelease } from "./input/keys.ts";
+import { drawOverlay, type Overlay, type OverlayHandle, type OverlayOptions } from "./screen/overlay.ts";
+import { fitToHeight, Screen } from "./screen/screen.ts";
 import type { Terminal } from "./terminal.ts";
+
+/** Sees input before the focused component does, and may consume or replace it. */
+export type InputListener = (data: string) => { consume?: boolean; data?: string } | undefined;
+
+/** About 30 frames a second: smooth to the eye, and cheap while a reply streams. */
+const FRAME_INTERVAL_MS = 33;
 
 /** The screen: finished lines in the terminal's own scrollback, and below them a live region made of the children. */
 export class TUI extends Container {
   readonly terminal: Terminal;
+  /** Runs at the start of each frame. Lines that it prints are part of that frame. */
+  beforeRender?: (width: number) => void;
+
+  readonly #screen: Screen;
+  readonly #listeners = new Set<InputListener>();
+  /** Both are in order from back to front. */
+  #overlays: Overlay[] = [];
+  #fullScreens: Component[] = [];
+  /** What has the keys when no overlay or full screen does. */
+  #mainFocus: Component | null = null;
   #focused: Component | null = null;
+  #active = false;
+  #due: "no" | "soon" | "now" = "no";
+  #timer: NodeJS.Timeout | undefined;
+  #lastFrameAt = Number.NEGATIVE_INFINITY;
 
   constructor(terminal: Terminal) {
     super();
     this.terminal = terminal;
-  }
-
-  setFocus(component: Component | null): void {
-    if (isFocusable(this.#focused)) this.#focused.focused = false;
-    this.#focused = component;
-    if (isFocusable(component)) component.focused = true;
+    this.#screen = new Screen(terminal);
   }
 
   start(): void {
     this.terminal.start(
-      (data) => this.#focused?.handleInput?.(data),
-      () => this.requestRender(),
+      (data) => this.#receive(data),
+      () => this.renderNow(),
+      (held) => this.#setActive(held),
     );
+    this.#setActive(true);
   }
 
+  /** Writes the lines still to be printed, removes the live region and restores the terminal. `start` may follow. */
   stop(): void {
+    this.#setActive(false);
     this.terminal.stop();
   }
 
-  requestRender(): void {
-    this.terminal.write(`\x1b[H\x1b[J${this.render(this.terminal.columns).join("\r\n")}`);
+  /** Puts lines above the live region with the next frame. They are written once and never touched again. */
+  print(lines: readonly string[]): void {
+    if (lines.length === 0) return;
+    this.#screen.print(lines);
+    this.requestRender();
+  }
+
+  /** Asks for a frame. Requests close together share one. With `force`, all of the live region is written again. */
+  requestRender(force = false): void {
+    if (!this.#active) return;
+    if (force) {
+      this.#screen.erase();
+      this.#renderNext();
+    }
+    if (this.#due !== "no") return;
+    this.#due = "soon";
+    const wait = this.#lastFrameAt + FRAME_INTERVAL_MS - Date.now();
+    this.#timer = setTimeout(() => this.renderNow(), Math.max(0, Math.min(wait, FRAME_INTERVAL_MS)));
+  }
+
+  renderNow(): void {
+    if (!this.#active) return;
+    clearTimeout(this.#timer);
+    this.#due = "now";
+    this.#lastFrameAt = Date.now();
+    try {
+      this.#draw();
+    } finally {
+      this.#due = "no";
+    }
+  }
+
+  override invalidate(): void {
+    super.invalidate();
+    for (const { component } of this.#overlays) component.invalidate?.();
+    for (const component of this.#fullScreens) component.invalidate?.();
+  }
+
+  /** The component that gets the keys. */
+  get focusedComponent(): Component | null {
+    return this.#focused;
+  }
+
+  /** Chooses what gets the keys. An overlay or full screen that has them keeps them until it closes. */
+  setFocus(component: Component | null): void {
+    const overlay = this.#overlays.find((each) => each.component === component);
+    if (overlay) this.#raise(overlay);
+    else this.#mainFocus = component;
+    this.#refocus();
+  }
+
+  /** Listeners run in the order added. Returns a function that removes this one. */
+  addInputListener(listener: InputListener): () => void {
+    this.#listeners.add(listener);
+    return () => this.removeInputListener(listener);
+  }
+
+  removeInputListener(listener: InputListener): void {
+    this.#listeners.delete(listener);
+  }
+
+  /**
+   * Gives a component the keys and the whole alternate screen, until the returned function is called.
+   * Lines printed meanwhile wait, and the main screen comes back as it was.
+   */
+  showFullScreen(component: Component): () => void {
+    this.#fullScreens.push(component);
+    this.#refocus();
+    return () => {
+      this.#fullScreens = this.#fullScreens.filter((each) => each !== component);
+      this.#refocus();
+    };
+  }
+
+  showOverlay(component: Component, options: OverlayOptions = {}): OverlayHandle {
+    const overlay: Overlay = { component, options, hidden: false, capturing: !options.nonCapturing };
+    this.#overlays.push(overlay);
+    this.#refocus();
+    return {
+      hide: () => {
+        this.#overlays = this.#overlays.filter((each) => each !== overlay);
+        this.#refocus();
+      },
+      setHidden: (hidden) => {
+        overlay.hidden = hidden;
+        this.#refocus();
+      },
+      isHidden: () => overlay.hidden,
+      focus: () => {
+        if (this.#overlays.includes(overlay)) this.setFocus(component);
+      },
+      unfocus: (next) => {
+        for (const each of next ? this.#overlays : [overlay]) each.capturing = false;
+        this.setFocus(next ? next.target : this.#mainFocus);
+      },
+      isFocused: () => this.#focused === component,
+      getBounds: () => (this.#visibleOverlays().includes(overlay) ? overlay.bounds : undefined),
+    };
+  }
+
+  /** Removes the overlay in front. */
+  hideOverlay(): void {
+    this.#overlays.pop();
+    this.#refocus();
+  }
+
+  hasOverlay(): boolean {
+    return this.#visibleOverlays().length > 0;
+  }
+
+  #setActive(active: boolean): void {
+    if (active === this.#active) return;
+    this.#active = active;
+    clearTimeout(this.#timer);
+    this.#due = "no";
+    if (active) this.#renderNext();
+    else this.#screen.leave();
+  }
+
+  #receive(input: string): void {
+    this.#renderNext();
+    let data = input;
+    for (const listener of this.#listeners) {
+      const result = listener(data);
+      data = result?.data ?? data;
+      if (result?.consume || data === "") return;
+    }
+    if (this.#focused?.wantsKeyRelease || !isKeyRelease(data)) this.#focused?.handleInput?.(data);
+  }
+
+  /** Draws as soon as the running code has ended, so that keys which arrive together share a frame. */
+  #renderNext(): void {
+    if (this.#due === "now") return;
+    this.#due = "now";
+    queueMicrotask(() => {
+      if (this.#due === "now") this.renderNow();
+    });
+  }
+
+  #raise(overlay: Overlay): void {
+    overlay.capturing = true;
+    this.#overlays = [...this.#overlays.filter((each) => each !== overlay), overlay];
+  }
+
+  #visibleOverlays(): Overlay[] {
+    const { columns, rows } = this.terminal;
+    return this.#overlays.filter(({ hidden, options }) => !hidden && (options.visible?.(columns, rows) ?? true));
+  }
+
+  #refocus(): void {
+    const overlay = this.#visibleOverlays().findLast(({ capturing }) => capturing);
+    const next = overlay?.component ?? this.#fullScreens.at(-1) ?? this.#mainFocus;
+    if (isFocusable(this.#focused)) this.#focused.focused = false;
+    if (isFocusable(next)) next.focused = true;
+    this.#focused = next;
+    this.terminal.setKeyReleases?.(next?.wantsKeyRelease ?? false);
+    this.requestRender();
+  }
+
+  #draw(): void {
+    const { columns, rows } = this.terminal;
+    this.beforeRender?.(columns);
+    this.#refocus();
+    const overlays = this.#visibleOverlays();
+    const fullScreen = this.#fullScreens.at(-1);
+    // A dialog floats over a copy of the transcript on the alternate screen, so the real one is never drawn over.
+    const floats = overlays.some(({ options }) => !options.nonCapturing);
+    let lines = fullScreen ? fullScreen.render(columns).slice(0, rows) : this.render(columns);
+    if (floats && !fullScreen) lines = [...this.#screen.recent.slice(-rows), ...lines];
+    const alternate = floats || fullScreen !== undefined;
+
+    const frame = [...fitToHeight(lines, rows)];
+    for (const overlay of overlays) {
+      if (overlay.component === this.#focused) {
+        for (const [index, line] of frame.entries()) frame[index] = line.replace(CURSOR_MARKER, "");
+      }
+      drawOverlay(frame, overlay, columns, rows, alternate ? rows : frame.length);
+    }
+    if (alternate) this.#screen.drawAlternate(frame);
+    else this.#screen.drawMain(frame);
   }
 }

@@ -1,0 +1,54 @@
+import { plainText } from "../../base/plain-text.ts";
+
+/** How long a clipboard command may take before the next way is tried. */
+const CLIPBOARD_TIMEOUT_MS = 2000;
+
+/** Text that is safe inside a control string. */
+function label(text: string): string {
+  return plainText(text.slice(0, 500)).replace(/\s+/g, " ");
+}
+
+/** Hands a sequence through tmux, which would otherwise swallow it, to the terminal outside. */
+function passThrough(sequence: string, env: NodeJS.ProcessEnv): string {
+  return env.TMUX ? `\x1bPtmux;${sequence.replaceAll("\x1b", "\x1b\x1b")}\x1b\\` : sequence;
+}
+
+export function titleSequence(title: string): string {
+  return `\x1b]2;${label(title)}\x07`;
+}
+
+/** A desktop notification in the terminal's own dialect, and the bell for those that have none. */
+export function notificationSequence(title: string, body: string, env: NodeJS.ProcessEnv = process.env): string {
+  const text = label(`${title}: ${body}`);
+  let sequence = `\x1b]777;notify;${label(title).replaceAll(";", ",")};${label(body)}\x07`;
+  if (env.KITTY_WINDOW_ID || env.TERM === "xterm-kitty") sequence = `\x1b]99;;${text}\x1b\\`;
+  else if (env.LC_TERMINAL === "iTerm2") sequence = `\x1b]9;${text}\x07`;
+  return `${passThrough(sequence, env)}\x07`;
+}
+
+/** Commands that reach the clipboard of the person at the keyboard, the best first. */
+function clipboardCommands(env: NodeJS.ProcessEnv): [string, ...string[]][] {
+  const commands: [string, ...string[]][] = [];
+  if (!env.SSH_CONNECTION && !env.SSH_TTY) {
+    if (process.platform === "darwin") commands.push(["pbcopy"]);
+    if (env.WAYLAND_DISPLAY) commands.push(["wl-copy"]);
+    if (env.DISPLAY) commands.push(["xclip", "-selection", "clipboard"], ["xsel", "--clipboard", "--input"]);
+  }
+  if (env.TMUX) commands.push(["tmux", "load-buffer", "-w", "-"]);
+  return commands;
+}
+
+/** Copies text with the platform's command, or else asks the terminal to (OSC 52), which also works over SSH. */
+export async function copyToClipboard(text: string): Promise<void> {
+  const { spawn } = await import("node:child_process");
+  for (const [command, ...args] of clipboardCommands(process.env)) {
+    const copied = await new Promise<boolean>((resolve) => {
+      const child = spawn(command, args, { stdio: ["pipe", "ignore", "ignore"], timeout: CLIPBOARD_TIMEOUT_MS });
+      child.on("error", () => resolve(false)).on("exit", (status) => resolve(status === 0));
+      child.stdin.on("error", () => resolve(false)).end(text);
+    });
+    if (copied) return;
+  }
+  if (!process.stdout.isTTY) throw new Error("No clipboard is within reach. Install wl-copy, xclip or xsel.");
+  process.stdout.write(passThrough(`\x1b]52;c;${Buffer.from(text).toString("base64")}\x07`, process.env));
+}

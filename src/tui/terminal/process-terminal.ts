@@ -1,0 +1,231 @@
+import { InputSplitter } from "../input/splitter.ts";
+import type { Reflow, Terminal } from "../terminal.ts";
+import type { Appearance } from "../theme/color.ts";
+import { notificationSequence, titleSequence } from "./desktop.ts";
+import { ASK_BACKGROUND, ASK_EVERYTHING, guessAppearance, parseReply, type Reply } from "./replies.ts";
+
+/** Bracketed paste, focus reports and notice of a change between light and dark; the window's title is saved. */
+const MODES_ON = "\x1b[?2004h\x1b[?1004h\x1b[?2031h\x1b[22;2t";
+const MODES_OFF = "\x1b[?2004l\x1b[?1004l\x1b[?2031l\x1b[23;2t\x1b[0m\x1b[?25h";
+
+/** Flags of the Kitty keyboard protocol: unambiguous keys with their shifted forms, and then releases too. */
+const KITTY_KEYS = 0b101;
+const KITTY_KEYS_AND_RELEASES = 0b111;
+
+const FATAL_SIGNALS = ["SIGINT", "SIGTERM", "SIGQUIT"] as const;
+
+interface Client {
+  onInput(data: string): void;
+  onResize(): void;
+  onControl?(held: boolean): void;
+}
+
+/** The terminal on this process's standard input and output. It is restored however the process ends or stops. */
+export class ProcessTerminal implements Terminal {
+  /** Called once if the terminal goes away, as when its window is closed. Without it, the process exits. */
+  onGone?: () => void;
+  /** Called when the terminal turns out to be, or becomes, other than `appearance` said before. */
+  onAppearance?: (appearance: Appearance) => void;
+  appearance: Appearance = guessAppearance(process.env);
+  /** Whether the terminal's window has the focus; undefined until the terminal has said so. */
+  focused: boolean | undefined;
+  reflow: Reflow = process.env.TERM === "linux" ? "clip" : "wrap";
+
+  #client: Client | undefined;
+  #held = false;
+  #gone = false;
+  #keyboard: "unknown" | "kitty" | "xterm" = "unknown";
+  #keyReleases = false;
+  #title: string | undefined;
+  #answers: Promise<void> = Promise.resolve();
+  #onAnswers: (() => void) | undefined;
+  #stopReading: (() => void) | undefined;
+  #stopGuarding: (() => void) | undefined;
+
+  get columns(): number {
+    return process.stdout.columns || 80;
+  }
+
+  get rows(): number {
+    return process.stdout.rows || 24;
+  }
+
+  get kittyProtocolActive(): boolean {
+    return this.#keyboard === "kitty";
+  }
+
+  start(onInput: (data: string) => void, onResize: () => void, onControl?: (held: boolean) => void): void {
+    if (this.#client) return;
+    this.#client = { onInput, onResize, onControl };
+    this.#stopGuarding = this.#guard();
+    this.#take();
+    if (this.#keyboard !== "unknown") return;
+    this.#answers = new Promise((resolve) => {
+      this.#onAnswers = resolve;
+    });
+    this.write(ASK_EVERYTHING);
+  }
+
+  stop(): void {
+    this.#giveBack();
+    this.#stopGuarding?.();
+    this.#client = undefined;
+  }
+
+  /**
+   * Resolves once the terminal has answered the queries that `start` sent, or after `timeoutMs`. Wait for it before
+   * printing in colour, and before a quick exit, which would leave the answers for the shell to read.
+   */
+  answered(timeoutMs = 40): Promise<void> {
+    return new Promise((resolve) => {
+      const timer = setTimeout(resolve, timeoutMs);
+      void this.#answers.then(resolve).then(() => clearTimeout(timer));
+    });
+  }
+
+  write(data: string): void {
+    if (!this.#gone) process.stdout.write(data);
+  }
+
+  setAlternateScreen(active: boolean): void {
+    // The Kitty keyboard protocol keeps its flags for each screen apart.
+    this.write(`${this.#keysOff()}\x1b[?1049${active ? "h" : "l"}${this.#keysOn()}`);
+  }
+
+  setKeyReleases(wanted: boolean): void {
+    if (wanted === this.#keyReleases) return;
+    this.#keyReleases = wanted;
+    if (this.#held) this.write(this.#keysOff() + this.#keysOn());
+  }
+
+  setTitle(title: string): void {
+    this.#title = title;
+    if (this.#held) this.write(titleSequence(title));
+  }
+
+  notify(title: string, body: string): void {
+    this.write(notificationSequence(title, body));
+  }
+
+  /** Lends the terminal to another program, such as an editor, until `work` has ended. */
+  async suspendWhile<T>(work: () => T | Promise<T>): Promise<T> {
+    this.#giveBack();
+    try {
+      return await work();
+    } finally {
+      this.#take();
+    }
+  }
+
+  /** Stops the job as Ctrl+Z does in a shell, and returns when it is brought back. */
+  readonly suspend = (): void => {
+    if (process.platform === "win32") return;
+    const wasHeld = this.#held;
+    this.#giveBack();
+    process.kill(0, "SIGTSTP");
+    if (wasHeld) this.#take();
+  };
+
+  #take(): void {
+    const client = this.#client;
+    if (this.#held || this.#gone || !client) return;
+    this.#held = true;
+    const splitter = new InputSplitter((data) => {
+      const reply = data.startsWith("\x1b") ? parseReply(data) : undefined;
+      if (reply) this.#hear(reply);
+      else if (this.#held) client.onInput(data);
+    });
+    const onData = (chunk: string): void => splitter.push(chunk);
+    process.stdin.setRawMode?.(true);
+    process.stdin.setEncoding("utf8").on("data", onData).resume();
+    process.stdout.on("resize", client.onResize);
+    process.on("SIGTSTP", this.suspend);
+    this.#stopReading = () => {
+      process.off("SIGTSTP", this.suspend);
+      process.stdout.off("resize", client.onResize);
+      process.stdin.off("data", onData).pause();
+      splitter.dispose();
+      process.stdin.setRawMode?.(false);
+    };
+    this.write(MODES_ON + this.#keysOn() + (this.#title === undefined ? "" : titleSequence(this.#title)));
+    // The window may have been resized while another job had it. This makes Node read the size again.
+    process.emit("SIGWINCH", "SIGWINCH");
+    client.onControl?.(true);
+  }
+
+  #giveBack(): void {
+    if (!this.#held) return;
+    this.#held = false;
+    try {
+      this.#client?.onControl?.(false);
+    } finally {
+      this.write(this.#keysOff() + MODES_OFF);
+      this.#stopReading?.();
+    }
+  }
+
+  /** Watches for every way in which the process or the terminal can end. Returns a function that stops watching. */
+  #guard(): () => void {
+    const onExit = (): void => this.stop();
+    const onLoss = (): void => this.#lose();
+    const onSignal = (signal: NodeJS.Signals): void => {
+      // Ctrl+C in a program that has borrowed the terminal is meant for that program.
+      if (!this.#held && signal !== "SIGTERM") return;
+      // Another listener decides whether the process ends; if it does, `onExit` runs.
+      if (process.listenerCount(signal) > 1) return;
+      this.stop();
+      process.kill(process.pid, signal);
+    };
+    process.on("exit", onExit).on("SIGHUP", onLoss);
+    for (const signal of FATAL_SIGNALS) process.prependListener(signal, onSignal);
+    process.stdin.on("end", onLoss).on("error", onLoss);
+    process.stdout.on("error", onLoss);
+    return () => {
+      // Writes to a terminal that has gone still fail after this, and must not crash the process.
+      if (this.#gone) return;
+      process.off("exit", onExit).off("SIGHUP", onLoss);
+      for (const signal of FATAL_SIGNALS) process.off(signal, onSignal);
+      process.stdin.off("end", onLoss).off("error", onLoss);
+      process.stdout.off("error", onLoss);
+    };
+  }
+
+  #lose(): void {
+    // A hang-up can also be sent by hand, to a process whose terminal is still there to be restored.
+    this.#giveBack();
+    if (this.#gone) return;
+    this.#gone = true;
+    if (this.onGone) this.onGone();
+    else process.exit(129);
+  }
+
+  #hear(reply: Reply): void {
+    if (reply.type === "focus") this.focused = reply.focused;
+    else if (reply.type === "identity") this.reflow = reply.reflow;
+    else if (reply.type === "paletteChanged") this.write(ASK_BACKGROUND);
+    else if (reply.type === "kittyKeyboard") this.#chooseKeyboard("kitty");
+    else if (reply.type === "end") {
+      this.#chooseKeyboard("xterm");
+      this.#onAnswers?.();
+    } else if (reply.appearance !== this.appearance) {
+      this.appearance = reply.appearance;
+      this.onAppearance?.(reply.appearance);
+    }
+  }
+
+  #chooseKeyboard(keyboard: "kitty" | "xterm"): void {
+    if (this.#keyboard !== "unknown") return;
+    this.#keyboard = keyboard;
+    if (this.#held) this.write(this.#keysOn());
+  }
+
+  /** Asks for keys that plain terminals cannot tell apart, such as Shift+Enter. */
+  #keysOn(): string {
+    const flags = this.#keyReleases ? KITTY_KEYS_AND_RELEASES : KITTY_KEYS;
+    return { unknown: "", kitty: `\x1b[>${flags}u`, xterm: "\x1b[>4;2m" }[this.#keyboard];
+  }
+
+  #keysOff(): string {
+    return { unknown: "", kitty: "\x1b[<u", xterm: "\x1b[>4m" }[this.#keyboard];
+  }
+}
