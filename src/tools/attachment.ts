@@ -17,7 +17,7 @@ export async function readAttachment(env: ToolEnvironment, path: string, range?:
   const limit = range?.end === undefined ? undefined : Math.max(1, range.end - range.start + 1);
   const { content } =
     info?.kind === "folder"
-      ? await (await import("./search.ts")).ls(env, { path })
+      ? await (await import("./ls.ts")).ls(env, { path })
       : await read(env, { path, offset: range?.start, limit });
   const lines = range ? ` lines="${range.start}-${range.end ?? ""}"` : "";
   const opening = `<file name="${file.replaceAll('"', "&quot;")}"${lines}>`;

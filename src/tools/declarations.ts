@@ -4,8 +4,8 @@ import { editArguments, FOLDER, PATH, renamed } from "./aliases.ts";
 import type { BashToolDetails } from "./bash.ts";
 import type { ChangeDetails } from "./edit/diff.ts";
 import type { ToolEnvironment } from "./environment.ts";
+import type { SearchToolDetails } from "./listing.ts";
 import type { ReadToolDetails } from "./read.ts";
-import type { SearchToolDetails } from "./search.ts";
 
 const string = { type: "string" } as const;
 const number = { type: "number" } as const;
@@ -71,7 +71,10 @@ const findParameters = {
   required: ["pattern"],
 } as const;
 
-const lsParameters = { type: "object", properties: { path: string, limit: number } } as const;
+const lsParameters = {
+  type: "object",
+  properties: { path: string, limit: number, all: { type: "boolean", description: "Include what .gitignore hides" } },
+} as const;
 
 export type ReadToolInput = ArgumentsOf<typeof readParameters>;
 export type WriteToolInput = ArgumentsOf<typeof writeParameters>;
@@ -140,7 +143,7 @@ export function createGrepTool(env: ToolEnvironment): AgentTool<typeof grepParam
     description: "Search the contents of files. Obeys .gitignore.",
     parameters: grepParameters,
     prepareArguments: (args) => renamed(args, { ...FOLDER, pattern: ["query", "regex"], glob: ["include"] }),
-    execute: async (_id, args, signal) => (await import("./search.ts")).grep(env, args, signal),
+    execute: async (_id, args, signal) => (await import("./grep.ts")).grep(env, args, signal),
   };
 }
 
@@ -151,7 +154,7 @@ export function createFindTool(env: ToolEnvironment): AgentTool<typeof findParam
     description: "Find files and folders by glob. Obeys .gitignore.",
     parameters: findParameters,
     prepareArguments: (args) => renamed(args, { ...FOLDER, pattern: ["glob", "name"] }),
-    execute: async (_id, args, signal) => (await import("./search.ts")).find(env, args, signal),
+    execute: async (_id, args, signal) => (await import("./find.ts")).find(env, args, signal),
   };
 }
 
@@ -162,13 +165,13 @@ export function createLsTool(env: ToolEnvironment): AgentTool<typeof lsParameter
     description: "List a folder. Folders end in /.",
     parameters: lsParameters,
     prepareArguments: (args) => renamed(args, FOLDER),
-    execute: async (_id, args) => (await import("./search.ts")).ls(env, args),
+    execute: async (_id, args) => (await import("./ls.ts")).ls(env, args),
   };
 }
 
 export type BuiltinToolName = "read" | "write" | "edit" | "bash" | "grep" | "find" | "ls";
 
-export const BUILTIN_TOOLS: Record<BuiltinToolName, (env: ToolEnvironment) => AgentTool> = {
+export const BUILTIN_TOOLS = {
   read: createReadTool,
   write: createWriteTool,
   edit: createEditTool,
@@ -176,4 +179,4 @@ export const BUILTIN_TOOLS: Record<BuiltinToolName, (env: ToolEnvironment) => Ag
   grep: createGrepTool,
   find: createFindTool,
   ls: createLsTool,
-};
+} as Record<BuiltinToolName, (env: ToolEnvironment) => AgentTool>;

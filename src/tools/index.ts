@@ -27,7 +27,7 @@ export * from "./declarations.ts";
 export type { ChangeDetails } from "./edit/diff.ts";
 export { createToolEnvironment, type ToolEnvironment } from "./environment.ts";
 export { type ImageResizeOptions, type ResizedImage, resizeImage } from "./images/resize.ts";
+export type { SearchToolDetails } from "./listing.ts";
 export { withFileMutationQueue } from "./mutation-queue.ts";
 export type { ReadToolDetails } from "./read.ts";
-export type { SearchToolDetails } from "./search.ts";
 export { runUserCommand, type UserCommandOptions, type UserCommandResult } from "./user-command.ts";

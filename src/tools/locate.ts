@@ -50,3 +50,9 @@ export function assertRegularFile(name: string, { kind }: FileInfo): void {
   if (kind === "folder") throw new UserError(`${name} is a folder, not a file.`);
   if (kind === "other") throw new UserError(`${name} is a device, pipe or socket, not a file.`);
 }
+
+export async function locateFolder(workspace: Workspace, name: string | undefined): Promise<string> {
+  const { file, info } = await locateExisting(workspace, name || ".");
+  if (info.kind !== "folder") throw new UserError(`${name} is not a folder.`);
+  return file;
+}

@@ -1,4 +1,5 @@
 import { StringDecoder } from "node:string_decoder";
+import picomatch from "picomatch";
 import { UserError } from "../base/errors.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 
@@ -48,4 +49,15 @@ export async function ripgrep(workspace: Workspace, { args, cwd, separator, onRe
       `The search failed: ${errors.trim() || `ripgrep ended with status ${exitCode}`} ${note ?? ""}`.trim(),
     );
   }
+}
+
+/**
+ * Used in place of ripgrep's --glob, which would bring ignored files back. A glob matches at any depth, unless it
+ * starts with `./`. A leading `!` inverts it.
+ */
+export function globMatcher(glob: string): (name: string) => boolean {
+  const isInverted = glob.startsWith("!");
+  const pattern = glob.slice(isInverted ? 1 : 0).replace(/\/$/, "") || "*";
+  const matches = picomatch(/^(\.\/|\*\*\/)/.test(pattern) ? pattern : `**/${pattern}`, { dot: true });
+  return (name) => matches(name) !== isInverted;
 }

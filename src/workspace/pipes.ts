@@ -55,7 +55,7 @@ function makeFifo(): number | undefined {
 
 /** Passes `output` through a process that discards it once Belay is gone, so that its writers never get SIGPIPE. */
 export function outliving(output: Readable): Readable {
-  const relay = spawn("/bin/sh", ["-c", "cat; exec cat >/dev/null"], {
+  const relay = spawn("/bin/sh", ["-c", "cat || exec cat >/dev/null"], {
     cwd: "/",
     env: { PATH: "/usr/bin:/bin:/run/current-system/sw/bin" },
     detached: true,

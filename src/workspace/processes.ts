@@ -39,6 +39,8 @@ const UNATTENDED = {
 const MAX_ARGUMENT_BYTES = 100_000;
 /** How long output is still collected when a command has exited but a child of it holds the stream open. */
 const STRAGGLER_MS = 50;
+/** With `keepJobs` the output passes through another process, which needs its turn on a busy machine. */
+const RELAYED_STRAGGLER_MS = 500;
 /** How often groups that outlived their command are checked, so that a reused id is not taken for one of ours. */
 const RECHECK_MS = 10_000;
 /** How much output a confinement gets to see, to recognise what it blocked. */
@@ -88,7 +90,8 @@ export class Processes {
     const closed = [this.#collect(output, reportTo(options.onOutput))];
     if (child.stderr) closed.push(this.#collect(child.stderr, reportTo(options.onErrorOutput ?? options.onOutput)));
 
-    const ended = exitOf(child, Promise.all(closed)).then(async (outcome): Promise<Outcome> => {
+    const graceMs = keepJobs ? RELAYED_STRAGGLER_MS : STRAGGLER_MS;
+    const ended = exitOf(child, Promise.all(closed), graceMs).then(async (outcome): Promise<Outcome> => {
       hasEnded = true;
       for (const stream of [output, child.stderr]) if (stream && !stream.destroyed) (stream as Socket).unref();
       this.#publishGroups();
@@ -193,7 +196,7 @@ function findShell(shellPath: string | undefined): string {
   return folders.map((folder) => path.join(folder, name)).find(fs.existsSync) ?? "/bin/sh";
 }
 
-function exitOf(child: ChildProcess, outputClosed: Promise<unknown>): Promise<Outcome> {
+function exitOf(child: ChildProcess, outputClosed: Promise<unknown>, graceMs: number): Promise<Outcome> {
   return new Promise((resolve) => {
     child.once("exit", (exitCode, signal) => {
       const finish = (): void => {
@@ -201,7 +204,7 @@ function exitOf(child: ChildProcess, outputClosed: Promise<unknown>): Promise<Ou
         resolve(signal ? { exitCode, signal } : { exitCode });
       };
       // The extra turn reads what is already in the pipe, however late the timer fires.
-      const timer = setTimeout(() => setImmediate(finish), STRAGGLER_MS);
+      const timer = setTimeout(() => setImmediate(finish), graceMs);
       void outputClosed.then(finish);
     });
   });

@@ -9,15 +9,24 @@ import type { Socket } from "node:net";
 const SCRIPT = `
 while read -r line; do groups=$line; done
 marker=$1
+member="\\) [^Z] [0-9]+ ($(echo \${groups:-none} | tr ' ' '|')) "
+strays() {
+  for file in $(grep -lsxz "$marker" /proc/[0-9]*/environ); do
+    grep -qsE "$member" "\${file%environ}stat" || echo "$file"
+  done | cut -d/ -f3
+}
 signal() {
-  found=1
-  for target in $groups $(grep -lsxz "$marker" /proc/[0-9]*/environ </dev/null | cut -d/ -f3); do
-    kill -s "$1" -- "$target" && found=0
-  done
-  return $found
+  none=1
+  for group in $groups; do kill -s "$1" -- "-$group" && none=0; done
+  for stray in $(strays); do kill -s "$1" "$stray" && none=0; done
+  return $none
+}
+# A zombie takes signals too, and some containers never collect theirs.
+alive() {
+  if [ -d /proc/self ]; then grep -qsE "$member" /proc/[0-9]*/stat || [ -n "$(strays)" ]; else signal 0; fi
 }
 signal TERM || exit 0
-for pause in 0.02 0.08 0.3 0.6; do sleep $pause; signal 0 || exit 0; done
+for pause in 0.01 0.04 0.15 0.3 0.5; do sleep $pause; alive || exit 0; done
 signal KILL
 `;
 
@@ -44,7 +53,7 @@ export function startReaper(marker: string): Reaper {
   input.on("error", () => {}).unref();
   child.unref();
   return {
-    watch: (groups) => void input.write(`${Array.from(groups, (group) => -group).join(" ")}\n`),
+    watch: (groups) => void input.write(`${[...groups].join(" ")}\n`),
     release: () => void input.end(),
     reap() {
       child.ref();

@@ -89,8 +89,10 @@ function replaceExact(text: string, span: Span, edit: Edit): Replacement | undef
     const words = { start: span.end - found.trimStart().length, end: span.start + found.trimEnd().length };
     return restyle(text, words, edit);
   }
-  const isCrlf = lineEndingAt(text, span.start) === "\r\n";
-  return { ...span, text: isCrlf ? edit.newText.replace(/\r?\n/g, "\r\n") : edit.newText };
+  const ending = lineEndingAt(text, span.start);
+  // CRLF in the new text alone is deliberate.
+  const keepsEndings = ending === "\n" && found === edit.oldText;
+  return { ...span, text: keepsEndings ? edit.newText : edit.newText.replace(/\r?\n/g, ending) };
 }
 
 /** One line that matched only the end of its indentation: lines added beside it would land in an outer block. */

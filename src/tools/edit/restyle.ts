@@ -1,6 +1,6 @@
 import { diffArrays } from "diff";
 import { type IndentPair, indentBefore, indentTranslation } from "./indentation.ts";
-import type { Span } from "./match.ts";
+import { type Span, WORD_CHARACTER } from "./match.ts";
 
 export interface Edit {
   oldText: string;
@@ -54,12 +54,17 @@ export function restyle(text: string, words: Span, edit: Edit): (Span & { text: 
   const ending = lineEndingAt(text, span.start);
   const origins = originsOf(old, wanted);
   const pieces = wanted.map((token, index) => {
-    const origin = origins[index] ?? -1;
-    const spelling = actual[origin]?.text ?? requote(index);
+    const origin = origins[index];
+    const spelling = actual[origin ?? -1]?.text ?? requote(index);
+    // The gap after the token before, or else the gap before this one, if the edit leaves it as it was.
     const previous = index === 0 ? -1 : origins[index - 1];
-    if (previous !== undefined && old[previous + 1]?.gap === token.gap && (origin === previous + 1 || origin === -1)) {
-      const isSameKind = (old[previous + 1]?.text === "") === (token.text === "");
-      if (isSameKind) return actual[previous + 1]?.gap + spelling;
+    for (const at of [previous === undefined ? -1 : previous + 1, origin ?? -1]) {
+      const [given, own] = [old[at], actual[at]];
+      if (!own || given?.gap !== token.gap || (given.text === "") !== (token.text === "")) continue;
+      const isSamePlace = given.gap.includes("\n") || (at === 0) === (index === 0);
+      const joinsWords =
+        own.gap === "" && [wanted[index - 1], token].every((one) => WORD_CHARACTER.test(one?.text ?? ""));
+      if (isSamePlace && !joinsWords) return own.gap + spelling;
     }
     const indent = indentOf(token, index);
     const breaks = token.gap.slice(0, token.gap.length - (indent?.length ?? 0)).replace(/\r?\n/g, ending);
@@ -113,12 +118,12 @@ function originsOf(old: Token[], wanted: Token[]): (number | undefined)[] {
  */
 function quoteStyle(old: Token[], actual: Token[], wanted: Token[]): ((index: number) => string) | undefined {
   const spellings = new Map<number, string>();
-  for (const quote of ['"', "'"]) {
+  for (const quote of `"'“”‘’`) {
     const inFile = actual.filter((_, index) => old[index]?.text === quote).map((token) => token.text);
     const [open, close = open] = inFile;
     if (!open || !close || inFile.every((one) => one === quote)) continue;
     const places = wanted.flatMap((token, index) => (token.text === quote ? [index] : []));
-    if (inFile.some((one) => one !== quote && /["']/.test(one))) {
+    if (/["']/.test(quote) && inFile.some((one) => one !== quote && /["']/.test(one))) {
       const quoted = wanted.slice(places[0], places.at(-1) ?? 0);
       if (inFile.includes(quote) || quoted.some(({ text }) => text === open || /[$\\]/.test(text))) return undefined;
     }

@@ -1,0 +1,124 @@
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import { PhotonImage } from "@silvia-odwyer/photon-node";
+import { describe, expect, test } from "vitest";
+import { FAKE_KEY, maskFakes, toolBench } from "../../test/support/tools.ts";
+import { readAttachment } from "./attachment.ts";
+import { upright } from "./images/orientation.ts";
+
+const numbered = (count) => Array.from({ length: count }, (_, line) => `line ${line + 1} é\n`).join("");
+const picture = (width, height) => new PhotonImage(new Uint8Array(width * height * 4).fill(200), width, height);
+
+describe("text", () => {
+  test("comes in pages that add up to the file", async () => {
+    const f = numbered(4500);
+    const { call } = toolBench({ f });
+    const pages = [];
+    for (let offset = 1; offset; ) {
+      const [page, note] = (await call("read", { path: "f", offset })).text.split("\n\n");
+      pages.push(page);
+      offset = Number(note?.match(/of 4500\. Continue with offset=(\d+)/)[1]);
+    }
+    expect(pages).toHaveLength(3);
+    expect(pages.join("\n")).toBe(f);
+  });
+
+  test.each([
+    ["UTF-8", (text) => text],
+    ["UTF-16", (text) => Buffer.from(`\ufeff${text}`, "utf16le")],
+  ])("is found deep in a large %s file", async (_, encode) => {
+    const { call } = toolBench({ f: encode(numbered(200_000)) });
+    const { text } = await call("read", { path: "f", offset: 150_000, limit: 2 });
+    expect(text).toBe("line 150000 é\nline 150001 é\n\n[Lines 150000-150001. Continue with offset=150002.]");
+  });
+
+  test("shows the start of a line of a gigabyte", async () => {
+    const { call, at } = toolBench({ f: "é".repeat(100_000) });
+    fs.truncateSync(at("f"), 2 ** 30);
+    const { text } = await call("read", { path: "f" });
+    expect(text).toMatch(/^é+\n\n\[Line 1 is cut/);
+    expect(Buffer.byteLength(text)).toBeLessThanOrEqual(51_200);
+  });
+
+  test("is masked even where a page cuts a secret", async () => {
+    const limits = () => ({ maxLines: 100, maxBytes: 400 });
+    const { call } = toolBench(
+      { key: `a\n${FAKE_KEY}\nb\n`, long: `${"x".repeat(190)}hush-abcdefghijkl` },
+      { mask: maskFakes, limits },
+    );
+    expect((await call("read", { path: "key", limit: 4 })).text).toMatch(/^a\n\[key\]\n\n/);
+    expect((await call("read", { path: "key", offset: 4 })).text).toBe("[key]\nb\n");
+    expect((await call("read", { path: "long" })).text).not.toMatch(/hush/);
+  });
+});
+
+test("what cannot be read is refused in a sentence", async () => {
+  const { call, at } = toolBench({ "a.bin": "a\0", "d/notes.txt": "a\nb", empty: "" });
+  execFileSync("mkfifo", [at("pipe")]);
+  const read = async (path, offset) => (await call("read", { path, offset })).text;
+  expect(await read("a.bin")).toMatch(/binary file/);
+  expect(await read("d")).toMatch(/is a folder/);
+  expect(await read("pipe")).toMatch(/device, pipe or socket/);
+  expect(await read("/dev/zero")).toMatch(/device, pipe or socket/);
+  expect(await read("d/notse.txt")).toMatch(/does not exist.*notes\.txt/);
+  expect(await read("d/notes.txt", 3)).toMatch(/past the end.* 2 lines/);
+  expect(await read("empty")).toBe("(empty file)");
+});
+
+test("the literal path comes before its variants", async () => {
+  const { call } = toolBench({
+    "a b": "plain",
+    "a\u00a0b": "odd",
+    "cafe\u0301/l’e 1\u202fPM": "shot",
+    "@x": "at",
+    x: "bare",
+  });
+  const read = async (path) => (await call("read", { path })).text;
+  expect(await Promise.all(["a b", "a\u00a0b", "café/l'e 1 PM", "@x"].map(read))).toEqual([
+    "plain",
+    "odd",
+    "shot",
+    "at",
+  ]);
+});
+
+describe("an image", () => {
+  test("is sent as it is when small, whatever its name", async () => {
+    const bytes = picture(3, 2).get_bytes();
+    const { content } = await toolBench({ f: bytes }).call("read", { path: "f" });
+    expect(content[1]).toEqual({ type: "image", mimeType: "image/png", data: Buffer.from(bytes).toString("base64") });
+  });
+
+  test("is scaled down, and turned as the camera says", async () => {
+    const jpeg = picture(4000, 20).get_bytes_jpeg(80);
+    const exif = Buffer.from(
+      "ffe10022457869660000" + "4d4d002a00000008" + "0001011200030000000100060000" + "00000000",
+      "hex",
+    );
+    const f = Buffer.concat([jpeg.subarray(0, 2), exif, jpeg.subarray(2)]);
+    const { content, text } = await toolBench({ f }).call("read", { path: "f" });
+    expect(text).toMatch(/20x4000, shown at 10x2000/);
+    expect(PhotonImage.new_from_base64(content[1].data).get_height()).toBe(2000);
+  });
+
+  test("with orientation 6 is turned clockwise", () => {
+    const { rgba } = upright({ rgba: new Uint8Array(Uint32Array.of(1, 2, 3, 4, 5, 6).buffer), width: 3, height: 2 }, 6);
+    expect([...new Uint32Array(rgba.buffer)]).toEqual([4, 1, 5, 2, 6, 3]);
+  });
+
+  test("is never sent when damaged, or to a model without vision", async () => {
+    const f = picture(50, 50).get_bytes().subarray(0, 60);
+    expect((await toolBench({ f }).call("read", { path: "f" })).text).toMatch(/damaged/);
+    const { content } = await toolBench({ f }, { canSeeImages: () => false }).call("read", { path: "f" });
+    expect(content).toEqual([{ type: "text", text: expect.stringMatching(/cannot see/) }]);
+  });
+});
+
+test("an attachment is a file, some of its lines or a folder, under its name", async () => {
+  const { env, at } = toolBench({ "d/f": "a\nb\nc\n" });
+  const attach = async (...args) => (await readAttachment(env, ...args))[0].text;
+  expect(await attach("d/f")).toBe(`<file name="${at("d/f")}">\na\nb\nc\n</file>\n`);
+  expect(await attach("d/f", { start: 2, end: 3 })).toMatch(/lines="2-3">\nb\nc\n<\/file>/);
+  expect(await attach("d")).toMatch(/>\nf\n</);
+  await expect(attach("missing")).rejects.toThrow(/does not exist/);
+});

@@ -1,0 +1,57 @@
+import { expect, test } from "vitest";
+import { FAKE_KEY, maskFakes, toolBench } from "../../test/support/tools.ts";
+
+const project = {
+  ".gitignore": "built/\nsecret.ts\n",
+  ".git/config": "needle",
+  ".hidden": "needle\n",
+  "built/a.ts": "needle\n",
+  "secret.ts": "needle\n",
+  "src/a.ts": "before\r\nNeedle(\r\nafter\r\n",
+  "src/B.md": "needle\n--flag\n",
+};
+const run = async (name, args, files = project, parts = {}) => (await toolBench(files, parts).call(name, args)).text;
+
+test.each([
+  [{ pattern: "needle" }, ".hidden:1: needle\nsrc/B.md:1: needle"],
+  [{ pattern: "needle", ignoreCase: true, glob: "*.ts" }, "src/a.ts:2: Needle("],
+  [{ pattern: "e(", literal: true, context: 1, path: "src/a.ts" }, "a.ts-1- before\na.ts:2: Needle(\na.ts-3- after"],
+  [{ pattern: "after$", path: "src" }, "a.ts:3: after"],
+  [{ pattern: "--flag" }, "src/B.md:2: --flag"],
+  [{ pattern: "absent" }, "No matches."],
+  [{ pattern: "(" }, expect.stringMatching(/search failed.*unclosed/s)],
+  [{ pattern: ".", limit: 1 }, expect.stringMatching(/^.*\n\n\[There are more than these 1\./)],
+])("grep %j", async (args, text) => expect(await run("grep", args)).toEqual(text));
+
+test("grep masks a line before it cuts it", async () => {
+  const f = `${"x".repeat(490)}hush-abcdefghijkl${"y".repeat(100_000)}\n`;
+  expect(await run("grep", { pattern: "x" }, { f }, { mask: maskFakes })).toMatch(/^f:1: x+\[token\]y+\.\.\./);
+});
+
+test("grep shows no line from the middle of a key", async () => {
+  const text = await run("grep", { pattern: "c2Vj|port" }, { f: `${FAKE_KEY}\nport\n` }, { mask: maskFakes });
+  expect(text).not.toMatch(/c2Vj/);
+  expect(text).toMatch(/f:9: port/);
+});
+
+test.each([
+  [{ pattern: "*.ts" }, "src/a.ts"],
+  [{ pattern: "src/**/*.{md,ts}" }, "src/a.ts\nsrc/B.md"],
+  [{ pattern: "*", path: "src" }, "a.ts\nB.md"],
+  [{ pattern: "src" }, "src/"],
+  [{ pattern: "config" }, "No files match."],
+  [{ pattern: "*", limit: 2 }, expect.stringMatching(/more than these 2/)],
+  [{ pattern: "*", path: "secret.ts" }, "secret.ts is not a folder."],
+])("find %j", async (args, text) => expect(await run("find", args)).toEqual(text));
+
+test("ls sorts, and marks folders", async () => {
+  expect(await run("ls", {}, { b: "", "A/f": "", ".c": "" })).toBe(".c\nA/\nb");
+  expect(await run("ls", { limit: 1 })).toMatch(/more than these 1/);
+});
+
+test("ls obeys every .gitignore above it, unless asked for all or for an ignored folder", async () => {
+  const files = { ...project, "src/.gitignore": "*.md\n!secret.ts\n", "src/secret.ts": "", "src/built/x": "" };
+  expect(await run("ls", { path: "src" }, files)).toMatch(/^\.gitignore\na\.ts\nsecret\.ts\n\n\[2 more /);
+  expect(await run("ls", { path: "src", all: true }, files)).toBe(".gitignore\na.ts\nB.md\nbuilt/\nsecret.ts");
+  expect(await run("ls", { path: "built" }, files)).toBe("a.ts");
+});
