@@ -18,6 +18,19 @@ export type AssistantMessageEvent =
   | { type: "done"; reason: "stop" | "length" | "toolUse"; message: AssistantMessage }
   | { type: "error"; reason: "error" | "aborted"; error: AssistantMessage };
 
+export interface AwsCredentials {
+  accessKeyId: string;
+  secretAccessKey: string;
+  sessionToken?: string;
+}
+
+/** Sources of credentials that take the place of the cloud SDKs' default chains. */
+export interface CloudCredentials {
+  aws?: () => Promise<AwsCredentials>;
+  /** Resolves to the headers that authorize a request. */
+  google?: () => Promise<Record<string, string>>;
+}
+
 export interface StreamOptions {
   signal?: AbortSignal;
   apiKey?: string;
@@ -25,6 +38,7 @@ export interface StreamOptions {
   headers?: Record<string, string | null>;
   /** Provider settings that are not the key, such as a region or a project. */
   env?: Record<string, string | undefined>;
+  cloudCredentials?: CloudCredentials;
   reasoning?: ThinkingLevel;
   thinkingBudgets?: Partial<Record<ThinkingLevel, number>>;
   maxTokens?: number;

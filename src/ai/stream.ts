@@ -11,6 +11,14 @@ import type { Wire } from "./wires/wire.ts";
 
 const WIRES: Record<string, () => Promise<Wire>> = {
   "openai-completions": async () => (await import("./wires/openai-completions.ts")).openaiCompletions,
+  "anthropic-messages": async () => (await import("./wires/anthropic-messages.ts")).anthropicMessages,
+  "openai-responses": async () => (await import("./wires/openai-responses.ts")).openaiResponses,
+  "azure-openai-responses": async () => (await import("./wires/openai-responses.ts")).azureResponses,
+  "openai-codex-responses": async () => (await import("./wires/openai-responses.ts")).codexResponses,
+  "mistral-conversations": async () => (await import("./wires/mistral.ts")).mistral,
+  "google-generative-ai": async () => (await import("./wires/google.ts")).google,
+  "google-vertex": async () => (await import("./wires/vertex.ts")).vertex,
+  "bedrock-converse-stream": async () => (await import("./wires/bedrock.ts")).bedrock,
 };
 
 /** Shorter keys are placeholders for local servers, and may be ordinary words. */

@@ -7,12 +7,9 @@ import { parseJson } from "../json.ts";
 import { type InputContent, type ThinkingContent, textOf } from "../messages.ts";
 import type { Model } from "../model.ts";
 import { REASONING_FIELDS } from "./completions-decoder.ts";
-import { blocksOf, dataUrl, imagesOf, type TurnEncoder } from "./encoding.ts";
+import { blocksOf, dataUrl, FOREIGN_CALL_SIGNATURE, imagesOf, type TurnEncoder } from "./encoding.ts";
 
 export type ChatMessage = ChatCompletionMessageParam;
-
-/** Google's documented stand-in, for a call that another model made. */
-export const FOREIGN_CALL_SIGNATURE = "skip_thought_signature_validator";
 
 export const chatTurns: TurnEncoder<ChatMessage> = {
   input(messages, { compat = {} }) {

@@ -8,6 +8,7 @@ import type {
   UserMessage,
 } from "../messages.ts";
 import type { Model } from "../model.ts";
+import type { Prompt } from "./wire.ts";
 
 export type InputMessage = UserMessage | ToolResultMessage;
 
@@ -16,6 +17,9 @@ export interface TurnEncoder<Item> {
   input(messages: InputMessage[], model: Model): Item[];
   reply(content: AssistantMessage["content"], model: Model): Item[];
 }
+
+/** Google's documented stand-in for the signature of a call that another model made. */
+export const FOREIGN_CALL_SIGNATURE = "skip_thought_signature_validator";
 
 /** Keyed by a turn's first message. A repaired message belongs to one model, and so to one encoder. */
 const encodedTurns = new WeakMap<Message, { messages: Message[]; items: object[] }>();
@@ -107,4 +111,9 @@ export function endpoint(baseUrl: string, path: string, version = ""): string {
   const base = address.replace(/\/+$/, "");
   const url = base + (base.endsWith(version) ? "" : version) + path;
   return query ? `${url}${path.includes("?") ? "&" : "?"}${query}` : url;
+}
+
+/** A provider setting such as a region: from the request's `env`, else from the process. */
+export function variable({ options }: Pick<Prompt, "options">, name: string): string | undefined {
+  return options.env?.[name] || globalThis.process?.env[name] || undefined;
 }

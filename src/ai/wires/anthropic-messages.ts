@@ -1,0 +1,170 @@
+import type {
+  Tool as AnthropicTool,
+  Base64ImageSource,
+  CacheControlEphemeral,
+  ContentBlock,
+  ContentBlockParam,
+  ImageBlockParam,
+  MessageCreateParamsStreaming,
+  RawMessageStreamEvent,
+  TextBlockParam,
+  Usage,
+} from "@anthropic-ai/sdk/resources/messages";
+import type { Assembler, CallDraft } from "../assembler.ts";
+import type { AssistantMessage, InputContent } from "../messages.ts";
+import type { Model } from "../model.ts";
+import { cacheTtl, claudeSettings, markForCache } from "./claude.ts";
+import { blocksOf, encodeTurns, endpoint, type TurnEncoder } from "./encoding.ts";
+import type { Ending, Wire } from "./wire.ts";
+
+interface Turn {
+  role: "user" | "assistant";
+  content: ContentBlockParam[];
+}
+
+const REASONS: Record<string, Ending["reason"]> = {
+  max_tokens: "length",
+  model_context_window_exceeded: "length",
+  refusal: "filtered",
+  sensitive: "filtered",
+  schema_enforcement_failed: "failed",
+};
+
+export const anthropicMessages: Wire<RawMessageStreamEvent> = {
+  encode(prompt) {
+    const { model, options, systemPrompt } = prompt;
+    const { compat = {} } = model;
+    const official = model.baseUrl.startsWith("https://api.anthropic.com");
+    const marker: CacheControlEphemeral | undefined =
+      prompt.cache === "none" ? undefined : { type: "ephemeral", ttl: cacheTtl(prompt) };
+    const tools = prompt.tools.map(
+      ({ name, description, parameters }, index): AnthropicTool => ({
+        name,
+        description,
+        input_schema: { ...parameters, type: "object" },
+        // Otherwise a long argument arrives all at once, after minutes of silence.
+        eager_input_streaming: (compat.supportsEagerToolInputStreaming ?? official) ? true : undefined,
+        cache_control:
+          index === prompt.tools.length - 1 && compat.supportsCacheControlOnTools !== false ? marker : undefined,
+      }),
+    );
+    const turns = encodeTurns(prompt.messages, model, encoder);
+    const body: MessageCreateParamsStreaming = {
+      model: model.id,
+      max_tokens: prompt.maxTokens,
+      stream: true,
+      system: systemPrompt ? [{ type: "text", text: systemPrompt, cache_control: marker }] : undefined,
+      tools: tools.length > 0 ? tools : undefined,
+      messages: marker ? markForCache(turns, (turn) => withMarker(turn, marker)) : turns,
+      ...claudeSettings(prompt),
+    };
+    // A sign-in's token comes as an Authorization header, and is refused if it is also sent as a key.
+    const given = Object.entries({ ...model.headers, ...options.headers });
+    const signedIn = given.some(([name, value]) => name.toLowerCase() === "authorization" && value);
+    const headers = {
+      "x-api-key": signedIn ? undefined : options.apiKey,
+      "anthropic-version": "2023-06-01",
+      "anthropic-dangerous-direct-browser-access": "document" in globalThis ? "true" : undefined,
+      "x-session-affinity": compat.sendSessionAffinityHeaders && marker ? options.sessionId : undefined,
+    };
+    return { url: endpoint(model.baseUrl, "/messages", "/v1"), headers, body: { ...body, ...model.samplingParams } };
+  },
+
+  decoder(reply, ending) {
+    /** A call's input comes in deltas, but some servers put it whole in the block's start. */
+    const calls = new Map<number, { draft: CallDraft; input: unknown }>();
+    return (event) => {
+      switch (event.type) {
+        case "message_start":
+          reply.identify(event.message.id, event.message.model);
+          readUsage(reply, event.message.usage);
+          break;
+        case "content_block_start": {
+          const block = event.content_block;
+          reply.endBlock();
+          if (block.type !== "tool_use") startProse(reply, block);
+          else calls.set(event.index, { draft: reply.startCall(block.name, block.id), input: block.input });
+          break;
+        }
+        case "content_block_delta": {
+          const { delta } = event;
+          const call = calls.get(event.index);
+          if (delta.type === "text_delta") reply.text(delta.text ?? "");
+          else if (delta.type === "thinking_delta") reply.thinking(delta.thinking ?? "");
+          else if (delta.type === "input_json_delta" && call) reply.callArguments(call.draft, delta.partial_json);
+          else if (delta.type === "signature_delta") {
+            const block = reply.thinking("");
+            block.thinkingSignature = (block.thinkingSignature ?? "") + delta.signature;
+          }
+          break;
+        }
+        case "content_block_stop": {
+          const call = calls.get(event.index);
+          if (call?.draft.json === "") reply.callArguments(call.draft, JSON.stringify(call.input ?? {}));
+          reply.endBlock();
+          break;
+        }
+        case "message_delta":
+          readUsage(reply, event.usage);
+          ending.raw = event.delta?.stop_reason ?? ending.raw;
+          if (ending.raw) ending.reason = REASONS[ending.raw] ?? "stop";
+          break;
+        case "message_stop":
+          ending.reason ??= "stop";
+          ending.closed = true;
+      }
+    };
+  },
+};
+
+const encoder: TurnEncoder<Turn> = {
+  input(messages) {
+    const content = messages.flatMap((message): ContentBlockParam[] => {
+      const blocks = blocksOf(message).map(inputBlock);
+      if (message.role === "user") return blocks;
+      return [{ type: "tool_result", tool_use_id: message.toolCallId, content: blocks, is_error: message.isError }];
+    });
+    return [{ role: "user", content }];
+  },
+  reply: (content, model) => [{ role: "assistant", content: content.flatMap((block) => replyBlock(block, model)) }],
+};
+
+function inputBlock(block: InputContent): TextBlockParam | ImageBlockParam {
+  if (block.type === "text") return { type: "text", text: block.text };
+  const media_type = block.mimeType as Base64ImageSource["media_type"];
+  return { type: "image", source: { type: "base64", media_type, data: block.data } };
+}
+
+function replyBlock(block: AssistantMessage["content"][number], { compat = {} }: Model): ContentBlockParam[] {
+  if (block.type === "text") return [{ type: "text", text: block.text }];
+  if (block.type === "toolCall") return [{ type: "tool_use", id: block.id, name: block.name, input: block.arguments }];
+  const { thinking, thinkingSignature: signature = "" } = block;
+  if (!signature && !compat.allowEmptySignature) return [];
+  return [block.redacted ? { type: "redacted_thinking", data: signature } : { type: "thinking", thinking, signature }];
+}
+
+function withMarker(turn: Turn, cache_control: CacheControlEphemeral): Turn {
+  const last = { ...turn.content.at(-1), cache_control } as ContentBlockParam;
+  return { ...turn, content: turn.content.with(-1, last) };
+}
+
+function startProse(reply: Assembler, block: ContentBlock): void {
+  if (block.type === "text" && block.text) reply.text(block.text);
+  else if (block.type === "thinking")
+    reply.thinking(block.thinking ?? "").thinkingSignature = block.signature || undefined;
+  else if (block.type === "redacted_thinking") {
+    Object.assign(reply.thinking(""), { thinkingSignature: block.data, redacted: true });
+  }
+}
+
+/** Counts are cumulative, and a later event leaves out those that have not changed. */
+function readUsage(reply: Assembler, usage: { [Key in keyof Usage]?: Usage[Key] | null } | undefined): void {
+  reply.usage({
+    input: usage?.input_tokens || undefined,
+    output: usage?.output_tokens,
+    cacheRead: usage?.cache_read_input_tokens,
+    cacheWrite: usage?.cache_creation_input_tokens,
+    cacheWrite1h: usage?.cache_creation?.ephemeral_1h_input_tokens,
+    reasoning: usage?.output_tokens_details?.thinking_tokens,
+  });
+}
