@@ -11,6 +11,7 @@ const MAX_LINE_BYTES = 500_000_000;
 export interface Link extends EntryHead {
   /** Its byte offset in the file, or its index in a log without one. */
   position: number;
+  /** The position of its line end. */
   end: number;
   entry?: SessionEntry;
 }
@@ -51,7 +52,8 @@ export class EntryLog {
 
   append(entry: SessionEntry): Placed {
     const position = this.file ? this.file.append(JSON.stringify(entry)) : this.end;
-    const placed = { type: entry.type, id: entry.id, parentId: entry.parentId, position, end: this.end - 1, entry };
+    const end = this.file ? this.file.end - 1 : position;
+    const placed = { type: entry.type, id: entry.id, parentId: entry.parentId, position, end, entry };
     this.#loaded.push(placed);
     this.#byId?.set(entry.id, placed);
     this.#typesSeen.add(entry.type);

@@ -127,8 +127,14 @@ describe("a long session", () => {
     }
     return { history, ids };
   }
-  const factsOf = (history) => [history.getSessionName(), history.getThinkingLevel(), history.getModel()];
-  const facts = ["Named early", "high", { provider: "local", modelId: "small" }];
+  const factsOf = (history) => [
+    history.getSessionName(),
+    history.getThinkingLevel(),
+    history.getModel(),
+    history.lastCustomEntry("state")?.data,
+    history.lastCustomEntry("absent"),
+  ];
+  const facts = ["Named early", "high", { provider: "local", modelId: "small" }, 7, undefined];
 
   test("resumes by reading only its end", () => {
     const { history } = long();
@@ -225,9 +231,29 @@ describe("finding sessions", () => {
 });
 
 test("after any steps and restarts, a file agrees with its entries held in memory", () => {
-  const kinds = ["say", "say", "say", "branch", "summary", "compact", "name", "level", "edit", "restart", "load"];
+  const kinds = [
+    "say",
+    "say",
+    "say",
+    "branch",
+    "summary",
+    "compact",
+    "name",
+    "level",
+    "custom",
+    "edit",
+    "restart",
+    "load",
+  ];
   const steps = fc.array(fc.tuple(fc.constantFrom(...kinds), fc.nat()), { maxLength: 40, size: "max" });
-  const stateOf = (one) => [seen(one), one.getSessionName(), one.getThinkingLevel(), one.getModel(), one.totals()];
+  const stateOf = (one) => [
+    seen(one),
+    one.getSessionName(),
+    one.getThinkingLevel(),
+    one.getModel(),
+    one.totals(),
+    one.lastCustomEntry("0"),
+  ];
   const property = fc.property(steps, (actions) => {
     let { history, ids } = storedSession(["start"]);
     for (const [kind, n] of actions) {
@@ -239,6 +265,7 @@ test("after any steps and restarts, a file agrees with its entries held in memor
       if (kind === "compact") history.appendCompaction(`to ${n}`, live[n % live.length].id, 1);
       if (kind === "name") history.appendSessionInfo(`${n}`);
       if (kind === "level") history.appendThinkingLevelChange(`${n}`);
+      if (kind === "custom") history.appendCustomEntry(`${n % 2}`, n);
       if (kind === "edit") history.appendContextEdit(any, null);
       if (kind === "restart") history = reopen(history);
       if (kind === "load") history.getTree();

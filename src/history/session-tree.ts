@@ -1,8 +1,8 @@
 import { isRecord } from "../base/schema.ts";
-import type { LabelEntry, SessionEntry, SessionTreeNode } from "./entries.ts";
+import type { CustomEntry, LabelEntry, SessionEntry, SessionTreeNode } from "./entries.ts";
 import type { EntryLog, Link, Placed } from "./entry-log.ts";
 import { contextEntriesOf, type ModelReference, modelOf, type ProjectedSessionEntry, project } from "./projection.ts";
-import { addTotals, countEntry, emptyTotals, type SessionTotals } from "./totals.ts";
+import { addTotals, amount, countEntry, emptyTotals, type SessionTotals } from "./totals.ts";
 
 /** Totals are counted unasked only if this much, or less, lies outside the live path. It takes about 10 ms. */
 const QUICK_COUNT_BYTES = 2 * 1024 * 1024;
@@ -15,6 +15,8 @@ interface Recap {
   thinkingLevel?: string;
   name?: string;
   totals: SessionTotals;
+  /** For each custom type on the path, the offset at which its newest entry ends. */
+  customs: Record<string, number>;
 }
 
 /** A log seen from its leaf. Only the live path, the part that the model sees, is sure to be in memory. */
@@ -90,6 +92,16 @@ export class SessionTree {
       const entry = !type || link.type === type ? this.log.read(link) : undefined;
       if (entry) yield entry;
     }
+  }
+
+  lastCustom(customType: string): CustomEntry | undefined {
+    for (const [type, end] of this.#customEnds()) {
+      if (type !== customType) continue;
+      const [link] = this.log.links(end + 1);
+      const entry = link && this.log.read(link);
+      return entry?.type === "custom" ? entry : undefined;
+    }
+    return undefined;
   }
 
   model(): ModelReference | undefined {
@@ -185,15 +197,36 @@ export class SessionTree {
     return undefined;
   }
 
+  /** The type of each custom entry on the path and where it ends, newest first. A recap stands for all behind it. */
+  *#customEnds(): Generator<[customType: string, end: number]> {
+    for (const link of this.log.ancestry(this.leaf)) {
+      const entry = link.type === "custom" ? this.log.read(link) : undefined;
+      if (entry?.type === "custom") yield [entry.customType, link.end];
+      const recap = this.#recapAt(link);
+      for (const [type, end] of Object.entries(recap?.customs ?? {})) yield [type, this.#bodyStart + amount(end)];
+      if (recap || (link.type === "compaction" && !this.log.has("custom"))) return;
+    }
+  }
+
+  get #bodyStart(): number {
+    return this.log.file?.bodyStart ?? 0;
+  }
+
   #recap(): Recap {
-    const offset = this.log.end - (this.log.file?.bodyStart ?? 0);
-    const totals = structuredClone(this.totals());
-    return { offset, model: this.model(), thinkingLevel: this.thinkingLevel(), name: this.name(), totals };
+    const customs = [...this.#customEnds()].reverse().map(([type, end]) => [type, end - this.#bodyStart]);
+    return {
+      offset: this.log.end - this.#bodyStart,
+      model: this.model(),
+      thinkingLevel: this.thinkingLevel(),
+      name: this.name(),
+      totals: structuredClone(this.totals()),
+      customs: Object.fromEntries(customs),
+    };
   }
 
   #recapAt(link: Link | undefined): Recap | undefined {
     if (link?.type !== "compaction" || !this.log.file) return undefined;
     const recap = (this.log.read(link) as { recap?: Recap } | undefined)?.recap;
-    return recap?.offset === link.position - this.log.file.bodyStart && isRecord(recap.totals) ? recap : undefined;
+    return recap?.offset === link.position - this.#bodyStart && isRecord(recap.totals) ? recap : undefined;
   }
 }

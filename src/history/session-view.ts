@@ -1,4 +1,4 @@
-import type { SessionEntry, SessionHeader, SessionTreeNode } from "./entries.ts";
+import type { CustomEntry, SessionEntry, SessionHeader, SessionTreeNode } from "./entries.ts";
 import type { ModelReference, SessionContext, SessionProjection } from "./projection.ts";
 import type { SessionTree } from "./session-tree.ts";
 import type { SessionTotals } from "./totals.ts";
@@ -104,6 +104,11 @@ export class SessionView {
   recentBranch<Type extends SessionEntry["type"]>(type: Type): Generator<Extract<SessionEntry, { type: Type }>>;
   recentBranch(type?: SessionEntry["type"]): Generator<SessionEntry> {
     return this.session.tree.backwards(type);
+  }
+
+  /** The newest `custom` entry of a type on this branch. It stays quick when that is far behind, or there is none. */
+  lastCustomEntry(customType: string): CustomEntry | undefined {
+    return this.session.tree.lastCustom(customType);
   }
 
   /** Whole tree, in the order written. */
