@@ -102,6 +102,10 @@ export const BUILTIN_PROVIDERS: ReadonlyMap<string, BuiltinProvider> = new Map(O
   "amazon-bedrock": row("Amazon Bedrock", "AWS_BEARER_TOKEN_BEDROCK", "bedrock-converse-stream", "https://bedrock-runtime.us-east-1.amazonaws.com", "global.anthropic.claude-sonnet-5-5", { platformVariables: ["AWS_PROFILE", "AWS_ACCESS_KEY_ID", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI"] }),
 }));
 
+/** The servers that are looked for on this machine, and their usual ports. */
+export const LOCAL_PORTS = { ollama: 11434, "llama.cpp": 8080, lmstudio: 1234, vllm: 8000 };
+export type LocalProvider = keyof typeof LOCAL_PORTS;
+
 export function routeOf(provider: BuiltinProvider, modelId: string): Route {
   const { api, baseUrl, compat } = provider;
   return { api, baseUrl, compat, ...provider.routes?.find(([pattern]) => pattern.test(modelId))?.[1] };

@@ -131,9 +131,12 @@ export class ModelRegistry {
 
   /** Like `find`, but an id that nothing lists gets the provider's address and its family's usual limits. */
   findOrAssume(provider: string, modelId: string): Model | undefined {
-    const model =
-      this.find(provider, modelId) ?? buildModel(provider, this.getProviderConfig(provider), { id: modelId });
-    return model.api ? model : undefined;
+    const listed = this.find(provider, modelId);
+    if (listed) return listed;
+    const undated = this.find(provider, modelId.replace(/-20\d{6}$/, ""));
+    if (undated) return { ...undated, id: modelId };
+    const assumed = buildModel(provider, this.getProviderConfig(provider), { id: modelId });
+    return assumed.api ? assumed : undefined;
   }
 
   hasProviderAuth(provider: string): boolean {

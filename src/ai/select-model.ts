@@ -1,7 +1,7 @@
 import { UserError } from "../base/errors.ts";
 import { didYouMean } from "../base/suggest.ts";
 import { type Model, THINKING_LEVELS, type ThinkingLevel } from "./model.ts";
-import { BUILTIN_PROVIDERS } from "./providers.ts";
+import { BUILTIN_PROVIDERS, LOCAL_PORTS } from "./providers.ts";
 import type { ModelRegistry } from "./registry.ts";
 
 export interface ScopedModel {
@@ -78,7 +78,9 @@ function resolveWithin(registry: ModelRegistry, provider: string, pattern: strin
   const model = registry.findOrAssume(provider, id);
   const ids = models.map((one) => one.id);
   if (!model) throw new UserError(`${provider} has no model "${id}".${didYouMean(id, ids)}`);
-  registry.warnings.push(`${provider} is not known to have "${id}", so its limits are guesses.${didYouMean(id, ids)}`);
+  if (model.costUnknown) {
+    registry.warnings.push(`${provider} does not list "${id}", so its limits are guesses.${didYouMean(id, ids)}`);
+  }
   return { model, thinkingLevel };
 }
 
@@ -106,6 +108,10 @@ export function resolveModel(registry: ModelRegistry, rawPattern: string, provid
     match(registry.getAvailable(), pattern) ??
     match(registry.getAll(), pattern);
   if (found) return found;
+  // A version that is newer than the catalog goes to the first provider that serves its family.
+  const family = /^[a-z]+-(?=.*\d)/i.exec(pattern)?.[0];
+  const relative = family && registry.getAvailable().find((model) => model.id.startsWith(family));
+  if (relative && BUILTIN_PROVIDERS.has(relative.provider)) return resolveWithin(registry, relative.provider, pattern);
   const names = registry.getAll().map((model) => (prefix ? fullName(model) : model.id));
   const guess = didYouMean(splitLevel(pattern)[0], names);
   throw new UserError(`No model matches "${pattern}".${guess} See \`belay --list-models\`, or give it as provider/id.`);
@@ -155,8 +161,8 @@ function usableMatches(registry: ModelRegistry, pattern: string): ScopedModel[] 
 }
 
 /**
- * A model that was chosen earlier. One on the user's own server is kept even without its key, so that the request
- * fails and says why: falling back would send the code to a vendor.
+ * A model that was chosen earlier. One on the user's own server is never passed over, because the fallback might
+ * send the code to a vendor: it is kept without its key, so that the request fails and says why.
  */
 function remembered(registry: ModelRegistry, providerName: string, modelId?: string): ScopedModel | undefined {
   const provider = providerNamed(registry, providerName);
@@ -166,6 +172,9 @@ function remembered(registry: ModelRegistry, providerName: string, modelId?: str
       ? (exactMatch(registry.getModels(provider), modelId)?.model ?? registry.findOrAssume(provider, modelId))
       : registry.getDefaultModel(provider));
   if (model && (registry.hasConfiguredAuth(model) || !BUILTIN_PROVIDERS.has(model.provider))) return { model };
+  if (!provider && Object.hasOwn(LOCAL_PORTS, providerName)) {
+    throw new UserError(`The chosen model runs on ${providerName}, which does not answer. Start it, or pass --model.`);
+  }
   const name = modelId ? `${providerName}/${modelId}` : providerName;
   registry.warnings.push(`${name} is passed over: it ${model ? "has no credentials" : "is not configured"}.`);
   return undefined;

@@ -68,7 +68,7 @@ async function generate(
       signal,
       contextShift: {
         // The library would drop the oldest turns without a word. An overflow lets the session compact instead.
-        strategy(): never {
+        size(): never {
           const message = `The conversation does not fit the model's window of ${contextSize} tokens. Compact it.`;
           throw new FailureError({ kind: "overflow", message, contextWindow: contextSize });
         },

@@ -31,8 +31,8 @@ interface GenerateOptions {
   temperature?: number;
   repeatPenalty: false;
   signal: AbortSignal;
-  /** Called when the history does not fit the window. */
-  contextShift: { strategy(): never };
+  /** Asked how much to drop, when the history does not fit the window. */
+  contextShift: { size(): never };
   onResponseChunk(chunk: { segmentType?: string; text: string }): void;
 }
 

@@ -2,13 +2,14 @@ import { plainText } from "../../base/plain-text.ts";
 import { isRecord } from "../../base/schema.ts";
 import { requestJson } from "../http/request.ts";
 import type { ModelConfig, ProviderConfig } from "../provider-config.ts";
+import { LOCAL_PORTS, type LocalProvider } from "../providers.ts";
 
 type Fields = Record<string, unknown>;
 /** Resolves to an empty object unless the server answers with a JSON object. */
 type Ask = (path: string, body?: object) => Promise<Fields>;
 
 /** Root addresses by provider id. A server that is left out is not looked for. */
-export type LocalAddresses = Partial<Record<keyof typeof SERVERS, string>>;
+export type LocalAddresses = Partial<Record<LocalProvider, string>>;
 
 const ANSWER_TIMEOUT_MS = 1500;
 /** What Ollama and LM Studio give a model that they load on demand, unless told otherwise. */
@@ -76,12 +77,12 @@ async function listVllm(ask: Ask): Promise<ModelConfig[]> {
 }
 
 /** Each lister checks who is answering: these ports are also every web developer's. */
-const SERVERS = {
-  ollama: { name: "Ollama", port: 11434, list: listOllama },
-  "llama.cpp": { name: "llama.cpp", port: 8080, list: listLlamaCpp },
-  lmstudio: { name: "LM Studio", port: 1234, list: listLmStudio },
-  vllm: { name: "vLLM", port: 8000, list: listVllm },
-};
+const SERVERS: [id: LocalProvider, name: string, list: (ask: Ask) => Promise<ModelConfig[]>][] = [
+  ["ollama", "Ollama", listOllama],
+  ["llama.cpp", "llama.cpp", listLlamaCpp],
+  ["lmstudio", "LM Studio", listLmStudio],
+  ["vllm", "vLLM", listVllm],
+];
 
 function askerAt(root: string): Ask {
   return async (path, body) => {
@@ -95,8 +96,8 @@ export async function findLocalServers(
   addresses?: LocalAddresses,
   only?: string,
 ): Promise<Map<string, ProviderConfig>> {
-  const found = Object.entries(SERVERS).map(async ([id, { name, port, list }]): Promise<[string, ProviderConfig][]> => {
-    const root = addresses ? addresses[id as keyof LocalAddresses] : `http://127.0.0.1:${port}`;
+  const found = SERVERS.map(async ([id, name, list]): Promise<[string, ProviderConfig][]> => {
+    const root = addresses ? addresses[id] : `http://127.0.0.1:${LOCAL_PORTS[id]}`;
     const models = root && (only?.toLowerCase() ?? id) === id ? await list(askerAt(root)) : [];
     const compat = { supportsStore: false, supportsDeveloperRole: false, maxTokensField: "max_tokens" };
     return models.length > 0 ? [[id, { name, baseUrl: `${root}/v1`, api: "openai-completions", compat, models }]] : [];
