@@ -1,5 +1,5 @@
 import { Container } from "../component.ts";
-import { getKeybindings } from "../input/keybindings.ts";
+import { getKeybindings, shortKeyText } from "../input/keybindings.ts";
 import type { Theme } from "../theme/theme.ts";
 import type { TUI } from "../tui.ts";
 import { type Paint, Spacer } from "./box.ts";
@@ -108,7 +108,7 @@ export class BorderedLoader extends Container {
     const accent: Paint = (text) => theme.fg("accent", text);
     this.#loader = new CancellableLoader(tui, accent, (text) => theme.fg("muted", text), message);
     this.#loader.onAbort = () => this.onAbort?.();
-    const key = this.#cancellable ? getKeybindings().getKeys("tui.select.cancel")[0] : undefined;
+    const key = this.#cancellable ? shortKeyText("tui.select.cancel") : "";
     const hint = new Text(key && theme.fg("dim", `${key} cancel`), 3, 0);
     const rule = new DynamicBorder((text) => theme.fg("border", text));
     this.children = [rule, this.#loader, hint, new Spacer(), rule];

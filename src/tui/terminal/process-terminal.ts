@@ -1,3 +1,4 @@
+import { closeSync, fstatSync } from "node:fs";
 import { InputSplitter } from "../input/splitter.ts";
 import type { Reflow, Terminal } from "../terminal.ts";
 import type { Appearance } from "../theme/color.ts";
@@ -18,6 +19,13 @@ interface Client {
   onInput(data: string): void;
   onResize(): void;
   onControl?(held: boolean): void;
+}
+
+/** As it exits, Node resets each standard stream's terminal, and aborts if that has gone. It skips closed streams. */
+function closeTerminalStreams(): void {
+  for (const descriptor of [0, 1, 2]) {
+    if (fstatSync(descriptor).isCharacterDevice()) closeSync(descriptor);
+  }
 }
 
 /** The terminal on this process's standard input and output. It is restored however the process ends or stops. */
@@ -195,6 +203,7 @@ export class ProcessTerminal implements Terminal {
     this.#giveBack();
     if (this.#gone) return;
     this.#gone = true;
+    process.on("exit", closeTerminalStreams);
     if (this.onGone) this.onGone();
     else process.exit(129);
   }
