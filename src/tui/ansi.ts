@@ -4,7 +4,7 @@ const SGR = /^\x1b\[([\d;:]*)m$/;
 const LINK = /^\x1b\]8;[^;\x00-\x1f\x7f-\x9f]*;([^\x00-\x1f\x7f-\x9f]*)(?:\x07|\x1b\\)$/;
 
 export const RESET = "\x1b[0m";
-export const LINK_END = "\x1b]8;;\x07";
+const LINK_END = "\x1b]8;;\x07";
 
 /** Splits text at its escape sequences: even places hold text, which may be empty, and odd places hold sequences. */
 export function splitSequences(text: string): string[] {

@@ -5,7 +5,8 @@ import { stripTerminalSequences } from "./ansi.ts";
 export const TAB = "    ";
 
 /** Printable ASCII, box drawing and the other marks that the interface is made of: one column for each code unit. */
-const NARROW = /^[ -~\u00a0-\u02ff\u0370-\u0482\u2010-\u2027\u2030-\u205e\u2190-\u22ff\u2500-\u25fc\u2713-\u2718\u2800-\u28ff]*$/;
+const NARROW =
+  /^[ -~\u00a0-\u02ff\u0370-\u0482\u2010-\u2027\u2030-\u205e\u2190-\u22ff\u2500-\u25fc\u2713-\u2718\u2800-\u28ff]*$/;
 
 /** Characters that never join a neighbour: Latin, Greek, Cyrillic, symbols, kana, Han and whole Hangul syllables. */
 const UNJOINED =

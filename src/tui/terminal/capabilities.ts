@@ -1,4 +1,4 @@
-export type ImageProtocol = "kitty" | "iterm2" | null;
+type ImageProtocol = "kitty" | "iterm2" | null;
 export type ColorMode = "truecolor" | "256color" | "none";
 
 export interface TerminalCapabilities {
