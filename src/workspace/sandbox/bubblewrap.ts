@@ -1,10 +1,9 @@
-import fs from "node:fs";
 import path from "node:path";
 import type { Launch } from "../confinement.ts";
 import { findLauncher, SCOPES_SINCE } from "./landlock-launcher.ts";
-import { type Mechanism, proven, SYSTEM_PATH, standInFile, trustedProgram } from "./mechanism.ts";
+import { type Mechanism, mountPoints, proven, SYSTEM_PATH, standInFile, trustedProgram } from "./mechanism.ts";
 import { SharedNamespaces } from "./namespaces.ts";
-import { ancestorsOf, type Env, entryAt, identityOf, resolveLinks } from "./paths.ts";
+import { type Env, entryAt, identityOf, resolveLinks } from "./paths.ts";
 import { graphicsDevices } from "./places.ts";
 import { isHidden, type Policy, type Rule, ruleFor } from "./policy.ts";
 
@@ -15,15 +14,7 @@ function mountsFor(rules: Rule[], policy: Policy, devices: string[]): { mounts: 
   mounts.push(...devices.flatMap((device) => ["--dev-bind-try", device, device]));
   const sealed: string[] = [];
   const identities: string[] = [];
-  // A folder that is a mount point cannot be renamed, which would carry a protected path out from under its rule.
-  const pins = rules
-    .filter((rule) => rule.access !== "write" && !(rule.restorable && rule.path.includes("/.git/")))
-    .flatMap((rule) => (fs.existsSync(rule.path) ? ancestorsOf(rule.path) : []))
-    .filter((folder) => ruleFor(rules, folder).access === "write" && ruleFor(rules, folder).path !== folder);
-  const all = [...rules, ...[...new Set(pins)].map((folder): Rule => ({ path: folder, access: "write" }))];
-  for (const rule of all.sort((a, b) => a.path.length - b.path.length)) {
-    const entry = entryAt(rule.path);
-    if (!entry || rule.path === "/") continue;
+  for (const { rule, entry } of mountPoints(rules)) {
     identities.push(identityOf(entry));
     if (!isHidden(rule)) mounts.push(rule.access === "write" ? "--bind" : "--ro-bind", rule.path, rule.path);
     else if (entry.isDirectory()) {
@@ -74,7 +65,7 @@ export async function openBubblewrap(policy: Policy, rules: Rule[]): Promise<Mec
 
   const [nsenter, unshare] = ["nsenter", "unshare"].map((name) => trustedProgram(name, SYSTEM_PATH, policy));
   if (nsenter && unshare) {
-    const shared = new SharedNamespaces({ bwrap, nsenter, unshare }, policy.network);
+    const shared = new SharedNamespaces({ bwrap, nsenter, unshare }, policy);
     try {
       return await proven(
         mechanism((mounts, key, cwd) => shared.enter(mounts, key, cwd), { close: () => shared.close() }),

@@ -24,18 +24,42 @@ export const TRUNCATE_SINCE = 3;
 export const SCOPES_SINCE = 6;
 export const CONNECT_SINCE = 9;
 
-const SYSTEM_CALLS: Record<string, { audit: number; prctl: number; capget: number; capset: number; socket: number }> = {
-  x64: { audit: 0xc000003e, prctl: 157, capget: 125, capset: 126, socket: 41 },
-  arm64: { audit: 0xc00000b7, prctl: 167, capget: 90, capset: 91, socket: 198 },
+/** The numbers that differ between architectures. Newer calls, such as Landlock's 444 to 446, are the same on all. */
+type SystemCalls = Record<"audit" | "prctl" | "capget" | "capset" | "socket" | "unshare" | "mount", number>;
+const SYSTEM_CALLS: Partial<Record<NodeJS.Architecture, SystemCalls>> = {
+  x64: { audit: 0xc000003e, prctl: 157, capget: 125, capset: 126, socket: 41, unshare: 272, mount: 165 },
+  arm64: { audit: 0xc00000b7, prctl: 167, capget: 90, capset: 91, socket: 198, unshare: 97, mount: 40 },
 };
-type SystemCalls = (typeof SYSTEM_CALLS)[string];
 
 /** CAP_CHOWN, CAP_DAC_OVERRIDE, CAP_FOWNER, CAP_FSETID, CAP_SETGID, CAP_SETUID and CAP_NET_BIND_SERVICE. */
 const KEPT_CAPABILITIES = 0b100_1101_1011;
 const O_PATH = 0o10000000;
 
-const scriptFor = ({ prctl, capget, capset }: SystemCalls): string => `
-sub must { $_[0] >= 0 or die "The sandbox could not $_[1]: $!\\n"; $_[0] }
+const NEW_USER_AND_MOUNT_NAMESPACES = 0x10020000;
+const RECURSIVE_BIND = 0x5000;
+
+const PRELUDE = `sub must { $_[0] >= 0 or die "The sandbox could not $_[1]: $!\\n"; $_[0] }`;
+
+/** Takes a count and that many covers from the arguments. */
+const coverScript = ({ unshare, mount }: SystemCalls): string => `
+my @covers = map [split /:/, $_, 2], splice @ARGV, 0, 0 + shift;
+my ($user, $group, $cwd) = ($>, 0 + $), readlink "/proc/self/cwd");
+must syscall(${unshare}, ${NEW_USER_AND_MOUNT_NAMESPACES}), "make a mount namespace";
+for (["setgroups", "deny"], ["uid_map", "$user $user 1"], ["gid_map", "$group $group 1"]) {
+  open my $map, ">", "/proc/self/$$_[0]";
+  must syswrite($map, $$_[1]) // -1, "map its user";
+}
+my ($tmpfs, $null, $readOnly) = ("tmpfs", "/dev/null", pack "Q4", 1);
+for (@covers) {
+  my ($kind, $path) = @$_;
+  my @how = $kind ne "hide" ? ($path, 0, ${RECURSIVE_BIND}) : -d $path ? ($tmpfs, $tmpfs, 0) : ($null, 0, ${RECURSIVE_BIND});
+  must syscall(${mount}, $how[0], $path, $how[1], $how[2], 0), "cover $path";
+}
+$$_[0] eq "write" or must syscall(442, -100, $$_[1], 0, $readOnly, 32), "lock $$_[1]" for @covers;
+must chdir($cwd) - 1, "enter $cwd";`;
+
+/** Takes the rights to govern, the scopes, a seccomp program, a count and that many grants, and then the command. */
+const restrictScript = ({ prctl, capget, capset }: SystemCalls): string => `
 my ($handled, $scoped, $filter, $count) = splice @ARGV, 0, 4;
 my $attributes = pack "QQQ", $handled, 0, $scoped;
 my $ruleset = must syscall(444, $attributes, 24, 0), "create its rules";
@@ -65,6 +89,8 @@ exit 127;`;
 export interface Restrictions {
   /** The rights held beneath each path. Without this, files are not restricted at all. */
   grants?: Map<string, number>;
+  /** Mounts to make first, from the root down. They need a user namespace, which many systems forbid. */
+  covers?: { kind: "write" | "read" | "hide"; path: string }[];
   forbid?: { network: boolean; unixSockets: boolean };
 }
 
@@ -115,15 +141,16 @@ export async function findLauncher(policy: Policy): Promise<Launcher> {
   let known = Right.read | Right.list | Right.write | Right.makeDevices;
   if (version < TRUNCATE_SINCE) known &= ~Right.truncate;
   if (version >= CONNECT_SINCE) known |= Right.connect;
-  const script = scriptFor(calls);
   return {
     version,
-    wrap({ argv, cwd, env }: Launch, { grants, forbid }: Restrictions): Launch {
+    wrap({ argv, cwd, env }: Launch, { grants, covers, forbid }: Restrictions): Launch {
       const rules = [...(grants ?? [])].map(([path, rights]) => `${rights}:${path}`);
       const settings = [grants ? known : 0, Number(version >= SCOPES_SINCE), socketFilter(calls, forbid), rules.length];
+      const script = PRELUDE + (covers ? coverScript(calls) : "") + restrictScript(calls);
+      const mounts = covers ? [String(covers.length), ...covers.map(({ kind, path }) => `${kind}:${path}`)] : [];
       // Perl would otherwise complain about a locale that is not installed.
       return {
-        argv: [perl, "-e", script, "--", ...settings.map(String), ...rules, ...argv],
+        argv: [perl, "-e", script, "--", ...mounts, ...settings.map(String), ...rules, ...argv],
         cwd,
         env: { ...env, PERL_BADLANG: "0" },
       };

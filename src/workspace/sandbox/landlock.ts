@@ -1,8 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { Launch } from "../confinement.ts";
-import { CONNECT_SINCE, findLauncher, Right, TRUNCATE_SINCE } from "./landlock-launcher.ts";
-import { type Mechanism, proven, standInFile } from "./mechanism.ts";
+import { CONNECT_SINCE, findLauncher, type Restrictions, Right, TRUNCATE_SINCE } from "./landlock-launcher.ts";
+import { type Mechanism, mountPoints, proven, run, standInFile, TRIAL } from "./mechanism.ts";
 import { entriesIn, isWithin, resolveLinks } from "./paths.ts";
 import { graphicsDevices, listeningSockets, npmSettings, SERVICE_SOCKET } from "./places.ts";
 import { isHidden, type Policy, type Rule, ruleFor } from "./policy.ts";
@@ -41,6 +41,26 @@ function grantsFor(rules: Rule[], policy: Policy, devices: string[], services: s
   return grants;
 }
 
+/**
+ * Granting around a hole also forbids new files beside it, which would cripple a workspace such as the home folder.
+ * Mounts over the holes avoid that. Returns them with the rules that are left, or nothing if there is no such hole.
+ */
+function coversFor(rules: Rule[]): { covers: Restrictions["covers"]; rest: Rule[] } | undefined {
+  const roots = rules.filter((rule) => rule.access === "write");
+  const isInner = ({ path }: Rule): boolean => roots.some((root) => root.path !== path && isWithin(path, root.path));
+  const firm = rules.filter((rule) => !rule.restorable);
+  if (!firm.some((rule) => isInner(rule) && (rule.access === "read" || rule.access === "none"))) return undefined;
+  // A mount cannot bring back what lies under a hidden folder.
+  if (firm.some((rule) => isInner(rule) && isHidden(ruleFor(firm, path.dirname(rule.path))))) return undefined;
+  const covers = mountPoints(firm)
+    .filter(({ rule }) => isInner(rule))
+    .map(({ rule: { access, path } }) => ({
+      kind: access === "write" || access === "read" ? access : ("hide" as const),
+      path,
+    }));
+  return { covers, rest: rules.filter((rule) => !isInner(rule)) };
+}
+
 /** Commands share Belay's view of processes here, so its own must give nothing away. */
 function shieldThisProcess(): void {
   // Unhandled, this signal makes Node open a debugger on a port that commands can reach.
@@ -58,13 +78,27 @@ export async function openLandlock(policy: Policy, rules: Rule[]): Promise<Mecha
   const forbid = { network: !policy.network, unixSockets: launcher.version < CONNECT_SINCE };
   const [temporary = "/tmp"] = policy.temporary;
   let ownTemporary: string | undefined;
+  let coversWork: Promise<boolean> | undefined;
+  const canCover = (): Promise<boolean> => {
+    const trial = launcher.wrap(TRIAL, {
+      grants: new Map([["/", Right.read]]),
+      covers: [{ kind: "read", path: "/etc" }],
+    });
+    coversWork ??= run(trial).then(
+      () => true,
+      () => false,
+    );
+    return coversWork;
+  };
   shieldThisProcess();
 
   const wrap = async (launch: Launch, current: Rule[]): Promise<Launch> => {
-    const grants = grantsFor(current, policy, devices, services);
+    const wanted = coversFor(current);
+    const { covers, rest } = wanted && (await canCover()) ? wanted : { covers: undefined, rest: current };
+    const grants = grantsFor(rest, policy, devices, services);
     const env = { ...launch.env };
     const everything = Right.read | Right.write | Right.connect;
-    if (grants.get(ruleFor(current, temporary).path) !== everything && fs.existsSync(temporary)) {
+    if (grants.get(ruleFor(rest, temporary).path) !== everything && fs.existsSync(temporary)) {
       // The temporary folder has holes, so new files need a folder without any.
       if (!ownTemporary || !fs.existsSync(ownTemporary)) ownTemporary = fs.mkdtempSync(path.join(temporary, "belay-"));
       grants.set(ownTemporary, everything);
@@ -75,13 +109,16 @@ export async function openLandlock(policy: Policy, rules: Rule[]): Promise<Mecha
       env.npm_config_userconfig = standInFile(npm, policy);
       grants.set(env.npm_config_userconfig, Right.read);
     }
-    return launcher.wrap({ ...launch, env }, { grants, forbid });
+    return launcher.wrap({ ...launch, env }, { grants, covers, forbid });
   };
 
   const limits = [
     "Hooks and .pi are put back after each command, not locked.",
     "Commands can signal your other processes, and change the modes and times of your files.",
     forbid.unixSockets && "This kernel cannot tell Unix sockets apart, so commands can use none.",
+    coversFor(rules) !== undefined &&
+      !(await canCover()) &&
+      "Commands cannot create files right beside a hidden or read-only path, as in the home folder.",
     forbid.network && "With the network off, loopback is off too.",
     launcher.version < TRUNCATE_SINCE && "This kernel cannot stop a command from truncating a file.",
   ].filter((limit) => limit !== false);

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import type { Launch } from "../confinement.ts";
-import { programsNamed, resolveLinks } from "./paths.ts";
+import { ancestorsOf, entryAt, programsNamed, resolveLinks } from "./paths.ts";
 import { type Policy, type Rule, ruleFor } from "./policy.ts";
 
 export type MechanismName = "bubblewrap" | "landlock" | "seatbelt";
@@ -19,6 +19,7 @@ export interface Mechanism {
 }
 
 export const SYSTEM_PATH = "/usr/bin:/bin:/run/current-system/sw/bin";
+export const TRIAL: Launch = { argv: ["/bin/sh", "-c", ":"], cwd: "/", env: {} };
 const TRIAL_TIMEOUT_MS = 20_000;
 
 /** Finds a program that will run unconfined, so never one that a command could have put there. */
@@ -49,7 +50,7 @@ export function run({ argv: [program = "", ...args], cwd, env }: Launch): Promis
 /** Proves that a mechanism works here, which its presence does not: containers and security modules may forbid it. */
 export async function proven(mechanism: Mechanism, rules: Rule[]): Promise<Mechanism> {
   try {
-    await run(await mechanism.wrap({ argv: ["/bin/sh", "-c", ":"], cwd: "/", env: {} }, rules));
+    await run(await mechanism.wrap(TRIAL, rules));
     return mechanism;
   } catch (error) {
     mechanism.close();
@@ -65,4 +66,22 @@ export function standInFile({ path: original, standIn = "" }: Rule, policy: Poli
     fs.writeFileSync(file, standIn, { mode: 0o600 });
   }
   return file;
+}
+
+/**
+ * The rules that can be mounted, from the root down. Folders above a protected path are among them, since a mount
+ * point cannot be renamed, which would carry the path out from under its rule.
+ */
+export function mountPoints(rules: Rule[]): { rule: Rule; entry: fs.Stats }[] {
+  // Git moves files between its folder and the work tree, which fails across mounts. The guard notices a moved `.git`.
+  const above = rules
+    .filter((rule) => rule.access !== "write" && !(rule.restorable && rule.path.includes("/.git/")))
+    .flatMap((rule) => (fs.existsSync(rule.path) ? ancestorsOf(rule.path) : []))
+    .filter((folder) => ruleFor(rules, folder).access === "write" && ruleFor(rules, folder).path !== folder);
+  return [...rules, ...[...new Set(above)].map((folder): Rule => ({ path: folder, access: "write" }))]
+    .sort((a, b) => a.path.length - b.path.length)
+    .flatMap((rule) => {
+      const entry = rule.path === "/" ? undefined : entryAt(rule.path);
+      return entry ? [{ rule, entry }] : [];
+    });
 }

@@ -1,9 +1,12 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import fs from "node:fs";
 import type { Socket } from "node:net";
+import type { Policy } from "./policy.ts";
 
 /** Says that the mounts are in place, then reaps orphans until its input ends, which it does when Belay ends. */
-const KEEPER = ["/bin/sh", "-c", "echo; until (read _ || :); do :; done"];
+const KEEP = "echo; until (read _ || :); do :; done";
+/** The first process of a namespace takes all others with it, so to spare them it has to be the last. */
+const OUTLAST = "while kill -0 -1 2>/dev/null; do sleep 1; done";
 
 export interface NamespaceTools {
   bwrap: string;
@@ -24,16 +27,16 @@ interface Keeper {
  */
 export class SharedNamespaces {
   readonly #tools: NamespaceTools;
-  readonly #network: boolean;
+  readonly #policy: Policy;
   #first: Keeper | undefined;
   #view: { key: string; handle: number } | undefined;
   /** Kept open, since a launch that names one may not have started yet. */
   #handles: number[] = [];
   #queue: Promise<unknown> = Promise.resolve();
 
-  constructor(tools: NamespaceTools, network: boolean) {
+  constructor(tools: NamespaceTools, policy: Policy) {
     this.#tools = tools;
-    this.#network = network;
+    this.#policy = policy;
   }
 
   /** The words to put before a command. `key` changes whenever `mounts` must be made anew. */
@@ -43,7 +46,7 @@ export class SharedNamespaces {
     return entered;
   }
 
-  /** Ends every process inside. */
+  /** Ends every process inside, unless jobs are kept. */
   close(): void {
     this.#first?.process.stdin?.destroy();
     for (const handle of this.#handles.splice(0)) fs.closeSync(handle);
@@ -52,16 +55,14 @@ export class SharedNamespaces {
 
   async #enter(mounts: string[], key: string, cwd: string): Promise<string[]> {
     const { bwrap, nsenter, unshare } = this.#tools;
-    const shared = ["user", "ipc", ...(this.#network ? [] : ["net"])];
+    const shared = ["user", "ipc", ...(this.#policy.network ? [] : ["net"])];
     if (this.#first?.process.stdout?.readableEnded) this.close();
     if (!this.#first) {
       // As user 0, bubblewrap makes a single user namespace, which therefore owns the others and can enter them.
       const fresh = [...shared, "pid"].map((name) => `--unshare-${name}`);
-      this.#first = await this.#keep([bwrap, ...fresh, "--uid", "0", "--gid", "0", "--as-pid-1"], mounts, [
-        ...shared,
-        "pid",
-        "mnt",
-      ]);
+      const starter = [bwrap, ...fresh, "--uid", "0", "--gid", "0", "--as-pid-1", ...mounts];
+      const script = this.#policy.keepJobs ? `${KEEP}; ${OUTLAST}` : KEEP;
+      this.#first = await this.#keep(starter, script, [...shared, "pid", "mnt"]);
       this.#view = { key, handle: handleOf(this.#first, "mnt") };
     }
     const first = this.#first;
@@ -71,12 +72,8 @@ export class SharedNamespaces {
       ...names.map((name) => `--${name}=${pathOf(handleOf(first, name))}`),
     ];
     if (this.#view?.key !== key) {
-      const keeper = await this.#keep(
-        [...join(shared), bwrap, "--pidns", "4"],
-        mounts,
-        ["mnt"],
-        [handleOf(first, "pid")],
-      );
+      const starter = [...join(shared), bwrap, "--pidns", "4", ...mounts];
+      const keeper = await this.#keep(starter, KEEP, ["mnt"], [handleOf(first, "pid")]);
       keeper.process.stdin?.destroy();
       this.#view = { key, handle: handleOf(keeper, "mnt") };
     }
@@ -92,13 +89,10 @@ export class SharedNamespaces {
     ];
   }
 
-  async #keep(
-    [program = "", ...args]: string[],
-    mounts: string[],
-    names: string[],
-    inherited: number[] = [],
-  ): Promise<Keeper> {
-    const child = spawn(program, [...args, "--info-fd", "3", "--cap-drop", "ALL", ...mounts, ...KEEPER], {
+  /** Runs a shell script under `starter` and opens its namespaces. `inherited` become descriptors 4 and up. */
+  async #keep(starter: string[], script: string, names: string[], inherited: number[] = []): Promise<Keeper> {
+    const [program = "", ...args] = starter;
+    const child = spawn(program, [...args, "--info-fd", "3", "--cap-drop", "ALL", "/bin/sh", "-c", script], {
       cwd: "/",
       env: {},
       detached: true,

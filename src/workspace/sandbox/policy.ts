@@ -24,6 +24,8 @@ export interface SandboxOptions {
   denyRead?: string[];
   /** More paths that later run unconfined, such as configured extensions. */
   protect?: string[];
+  /** Lets what commands started run on after the sandbox is closed. */
+  keepJobs?: boolean;
   env?: Env;
 }
 
@@ -61,6 +63,7 @@ export class Policy {
   readonly stateDir: string;
   readonly env: Env;
   readonly network: boolean;
+  readonly keepJobs: boolean;
   readonly temporary: string[];
   /** Whether a program outside listens on an abstract socket, which has no path to hide. */
   readonly hasAbstractSockets: boolean;
@@ -73,7 +76,9 @@ export class Policy {
   readonly #mixed: string[];
   readonly #sockets: string[];
 
-  constructor({ cwd, agentDir, network, allowWrite, denyRead = [], protect = [], env = process.env }: SandboxOptions) {
+  constructor(options: SandboxOptions) {
+    const { cwd, agentDir, network, allowWrite, denyRead = [], protect = [], env = process.env } = options;
+    this.keepJobs = options.keepJobs ?? false;
     this.env = env;
     this.network = network;
     this.cwd = resolveLinks(path.resolve(cwd));
@@ -101,12 +106,10 @@ export class Policy {
     const listening = listeningSockets().filter((name) => !SERVICE_SOCKET.test(name));
     this.hasAbstractSockets = listening.some((name) => name.startsWith("@"));
     const isProjects = (name: string): boolean => isWithin(name, this.cwd) && !isWithin(this.home, this.cwd);
-    const named = controlSockets(env).filter(
-      (name) =>
-        ![this.cwd, this.home, ...this.temporary].some(
-          (own) => isWithin(own, name) && (own === name || own === this.home),
-        ),
-    );
+    // A variable such as XDG_RUNTIME_DIR may name a folder that commands cannot do without.
+    const isNeeded = (name: string): boolean =>
+      isWithin(this.home, name) || [this.cwd, ...this.temporary].includes(name);
+    const named = controlSockets(env).filter((name) => !isNeeded(name));
     this.#sockets = [...named, ...listening.filter((name) => name.startsWith("/") && !isProjects(name))].map((name) =>
       path.resolve(name),
     );
@@ -125,8 +128,8 @@ export class Policy {
 
     // At the same path, the later rule wins.
     add("write", unmoved(this.temporary));
-    add("read", [this.home, this.cwd]);
-    if (this.#isHomeWritable(mode)) add("read", this.#dotfiles());
+    add("read", [this.cwd]);
+    add("read", this.#isHomeWritable(mode) ? this.dotfiles().map((one) => resolveLinks(one)) : [this.home]);
     if (mode === "workspace") add("write", unmoved(this.#workspace));
     add("read", this.plantable().enforceable, { restorable: true });
     add("read", [this.#agentDir]);
@@ -199,9 +202,7 @@ export class Policy {
     };
   }
 
-  #dotfiles(): string[] {
-    return entriesIn(this.home).flatMap(({ name }) =>
-      isDotfile(name) ? [resolveLinks(path.join(this.home, name))] : [],
-    );
+  dotfiles(): string[] {
+    return entriesIn(this.home).flatMap(({ name }) => (isDotfile(name) ? [path.join(this.home, name)] : []));
   }
 }

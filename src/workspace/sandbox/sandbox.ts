@@ -84,18 +84,20 @@ export class Sandbox implements Confinement {
     const policy = this.#policy;
     const rules = policy.rules(this.mode);
     const wrapped = await active.mechanism.wrap(launch, rules);
-    active.guard.begin(rules);
+    const env = { ...wrapped.env, ...active.guard.begin(rules) };
     return {
       ...wrapped,
+      env,
       async finish({ exitCode, outputTail }): Promise<string | undefined> {
         const evidence = { command: launch.argv.join(" "), failed: exitCode !== 0, output: outputTail };
-        const notes = [active.guard.end(), explainOutcome(evidence, rules, policy)].filter(Boolean);
+        active.guard.end();
+        const notes = [...active.guard.news(), explainOutcome(evidence, rules, policy)].filter(Boolean);
         return notes.length > 0 ? [...notes, WAY_OUT].join(" ") : undefined;
       },
     };
   }
 
-  /** Runs something that the user typed or approved, so that a confined job's end does not take back what it does. */
+  /** Runs something that the user typed or approved, so that what it changes is not taken back as a running job's work. */
   async outside<T>(action: () => Promise<T>): Promise<T> {
     const guard = (await this.#engine)?.active?.guard;
     guard?.check();
@@ -124,13 +126,14 @@ export class Sandbox implements Confinement {
     };
   }
 
-  /** Under bubblewrap, this also ends whatever commands have left running. */
-  async close(): Promise<void> {
+  /** Call it once the workspace has ended its processes. Returns what to tell the user if anything was taken back. */
+  async close(): Promise<string | undefined> {
     const engine = this.#engine;
     this.#engine = undefined;
     const active = (await engine)?.active;
     active?.mechanism.close();
     active?.guard.check();
+    return active?.guard.news().join(" ") || undefined;
   }
 
   #objection(access: "read" | "write", real: string): string | undefined {

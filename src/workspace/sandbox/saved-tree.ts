@@ -58,8 +58,9 @@ export function putBack(
   setAside: (target: string) => void,
 ): string[] {
   if (before?.children && now?.children) {
-    if (before.mode !== now.mode) {
-      fs.chmodSync(target, before.mode);
+    // A folder that cannot be listed would hide what is in it.
+    if ((now.mode & 0o500) !== 0o500) {
+      fs.chmodSync(target, now.mode | 0o700);
       now = save(target, now);
     }
     const names = new Set([...before.children.keys(), ...(now?.children?.keys() ?? [])]);

@@ -1,0 +1,120 @@
+import { generateKeyPairSync } from "node:crypto";
+import fs from "node:fs";
+import fc from "fast-check";
+import { expect, it } from "vitest";
+import { scratchFolder } from "../../test/support/folders.ts";
+import { loadMaskingKey, SecretMasker, secretsInEnvironment } from "./secrets.ts";
+
+// Put together here, so that no scanner takes this file for a leak.
+const RANDOM = "Zq7Lm2Xc9Vb4Nn1Kd8Jf5Hg3Ts6Rw0Pe2YuA";
+const TOKEN = `ghp_${RANDOM}`;
+const KNOWN = "4f9c2b7e$&1d8a6053";
+const PLACEHOLDER = /MASKED_SECRET_[0-9a-f]{12}/g;
+const masker = (key = "key") =>
+  new SecretMasker({ key, known: () => [KNOWN, "ollama", "your-api-key-here", "development", ""] });
+const shape = (text) => masker().mask(text).replace(PLACEHOLDER, "*");
+
+it.each([
+  TOKEN,
+  KNOWN,
+  `sk-ant-api03-${RANDOM}-${RANDOM}`,
+  `sk_live_${RANDOM}`,
+  `npm_${RANDOM}`,
+  `AIza${RANDOM.slice(1)}`,
+  `AKIA${RANDOM.slice(0, 16).toUpperCase()}`,
+  `xoxb-1234567-${RANDOM}`,
+  `eyJ${RANDOM}.eyJ${RANDOM}.${RANDOM}`,
+])("masks %s wherever it stands", (secret) => {
+  for (const place of ["*", "A=*\r\n", '{"a":"x\\n*"}', "-*", "\x1b[01;31m* ", "?a%3D*&b", "https://*@example.com"]) {
+    expect(shape(place.split("*").join(secret))).toBe(place);
+  }
+});
+
+it("masks only the secret part of a URL or of an AWS setting", () => {
+  expect(shape("postgres://app:s3cr@t9z@db/x redis://:hunter22@db")).toBe("postgres://app:*@db/x redis://:*@db");
+  expect(shape(`aws_secret_access_key = ${RANDOM}a/b+`)).toBe("aws_secret_access_key = *");
+});
+
+it.each([
+  "commit 9fceb02d0ae598e95dc970b74767f19372d61af8 550e8400-e29b-41d4-a716-446655440000",
+  `"integrity": "sha512-${RANDOM}${RANDOM}=="`,
+  `.sk-fading-circle-before-animation, task-${RANDOM}, npm_package_dependencies_typescript_eslint_parser`,
+  `ghp_${"x".repeat(36)} AKIAIOSFODNN7EXAMPLE`,
+  "postgres://user:password@db postgres://a:${PASSWORD}@db http://localhost:3000/@vite ssh://git@example.com:22",
+  "ollama in development with your-api-key-here",
+  'const header = "-----BEGIN PRIVATE KEY-----";\nconst footer = "-----END PRIVATE KEY-----";',
+  `-----BEGIN CERTIFICATE-----\n${RANDOM}${RANDOM}\n-----END CERTIFICATE-----\nno PRIVATE KEY here`,
+])("leaves %j alone", (text) => expect(masker().mask(text)).toBe(text));
+
+it("masks a private key line by line, however it is shown", () => {
+  const pem = generateKeyPairSync("rsa", { modulusLength: 1024 }).privateKey.export({ type: "pkcs8", format: "pem" });
+  const lines = pem.trim().split("\n");
+  const body = lines.slice(1, -1);
+  const forms = [
+    pem,
+    JSON.stringify(pem),
+    pem.replaceAll("\n", "\r\n    "),
+    lines.map((line, n) => `a.pem:${n}: ${line}`).join("\n"),
+  ];
+  for (const text of [...forms, lines.slice(0, 4).join("\n"), lines.slice(-4).join("\n")]) {
+    const one = masker();
+    const masked = one.mask(text);
+    expect(body.filter((line) => masked.includes(line))).toEqual([]);
+    expect([masked.split("\n").length, one.count]).toEqual([text.split("\n").length, 1]);
+    expect(masker().restore(masked, text)).toEqual({ text, unresolved: [] });
+  }
+});
+
+it("restores, after a restart, only what the file holds", () => {
+  const [token, known] = [TOKEN, KNOWN].map((secret) => masker().mask(secret));
+  const literal = "MASKED_SECRET_0123456789ab";
+  expect(masker().restore(`${token} ${known} ${literal}`, `A=${TOKEN}\n# ${literal}`)).toEqual({
+    text: `${TOKEN} ${known} ${literal}`,
+    unresolved: [known],
+  });
+  expect(masker().placeholdersIn(`curl ${token}x ${token}`)).toEqual([token]);
+  expect(masker("another key").mask(TOKEN)).not.toBe(token);
+});
+
+it("gives back any file that it masked", () => {
+  const piece = fc.oneof(
+    fc.string(),
+    fc.constantFrom(TOKEN, KNOWN, "\n", " ", "a://b:hunter22@c", "MASKED_SECRET_0123456789ab"),
+  );
+  fc.assert(
+    fc.property(fc.array(piece), (pieces) => {
+      const file = pieces.join("");
+      const masked = masker().mask(file);
+      expect(masked).not.toContain(KNOWN);
+      expect(masker().restore(masked, file)).toEqual({ text: file, unresolved: [] });
+    }),
+  );
+});
+
+it("masks JSON data, counts each secret once, and spares images", () => {
+  const one = masker();
+  const image = { type: "image", data: TOKEN };
+  const masked = one.maskDeep({ a: [TOKEN, 1, null, { [KNOWN]: TOKEN }], image });
+  expect(JSON.stringify(masked.a).replace(PLACEHOLDER, "*")).toBe('["*",1,null,{"*":"*"}]');
+  expect([masked.image, one.count]).toEqual([image, 2]);
+});
+
+it("asks for its key only on a hit, and gets through hostile text", () => {
+  const lazy = new SecretMasker({ key: () => expect.unreachable() });
+  for (const unit of ["eyJ", "sk-", "://a:", "://a:b", "-----BEGIN PRIVATE KEY-----", "a", "secret_access_key "]) {
+    const text = unit.repeat(1_000_000 / unit.length);
+    expect(lazy.mask(text) === text).toBe(true);
+  }
+});
+
+it("keeps one private key for masking", () => {
+  const state = `${scratchFolder()}/belay`;
+  expect(loadMaskingKey(state)).toBe(loadMaskingKey(state));
+  expect(fs.statSync(`${state}/masking-key`).mode & 0o777).toBe(0o600);
+});
+
+it("finds the variables that are named like secrets", () => {
+  const secret = { OPENAI_API_KEY: "a", GH_TOKEN: "b", PGPASSWORD: "c", AWS_SECRET_ACCESS_KEY: "/d" };
+  const other = { PATH: "e", SSH_AUTH_SOCK: "f", GPG_KEY: "g", MONKEY: "h", GOOGLE_APPLICATION_CREDENTIALS: "/i.json" };
+  expect(secretsInEnvironment({ ...secret, ...other })).toEqual(Object.values(secret));
+});

@@ -1,0 +1,58 @@
+import { execFileSync } from "node:child_process";
+import fc from "fast-check";
+import { expect, it } from "vitest";
+import { withoutPlantedSettings } from "./git-config.ts";
+
+const BEFORE = "# mine\n[core]\n\teditor = vi\n[alias]\n\tl = log \\\n\t\t--oneline\n[user]\n\tname = a\n";
+const mend = (after, before = BEFORE) => withoutPlantedSettings(before, after, (folder) => folder === "../ok");
+
+it("accepts remotes, tracking branches and a submodule's work tree", () => {
+  const more = '[remote "o"]\n\turl = git@example.com:a/b\n[branch "a.b"]\n\tremote = o\n[core]\n\tworktree = ../ok\n';
+  expect(mend(BEFORE + more)).toBeUndefined();
+});
+
+it.each([
+  "[core]\nfsmonitor = x\n",
+  "[CORE] HooksPath = x\n",
+  "[core]\nworktree = /elsewhere\n",
+  '[remote "o"]\nurl = "ext"::sh\n',
+  '[submodule "s"]\nupdate = !x\n',
+  '[includeIf "gitdir:/"]\npath = x\n',
+  "[future]\nsetting = x\n",
+])("restores the very bytes after %j", (planted) => {
+  expect(mend(BEFORE + planted).text).toBe(BEFORE);
+});
+
+it("brings back a setting that was removed", () => {
+  expect(mend("[user]\nname = b\n", "[core]\nhooksPath = /dev/null\n").text).toBe(
+    "[user]\nname = b\n[core]\nhooksPath = /dev/null\n",
+  );
+});
+
+it("lets nothing through that git itself reads as a pager", () => {
+  const pieces = [
+    "[core]",
+    "[user]",
+    '[user "]',
+    "\n",
+    "\n",
+    "\n",
+    "\r",
+    "\\",
+    '"',
+    "#",
+    " ",
+    "name = a",
+    "pager = x",
+    "\uFEFF",
+  ];
+  const tricky = fc.array(fc.constantFrom(...pieces), { maxLength: 14, size: "max" }).map((parts) => parts.join(""));
+  fc.assert(
+    fc.property(tricky, tricky, (a, b) => {
+      const after = `${BEFORE}${a}[core]${b}pager = x\n`;
+      const input = mend(after)?.text ?? after;
+      expect(execFileSync("sh", ["-c", "git config -f - core.pager 2>/dev/null || :"], { input }).toString()).toBe("");
+    }),
+    { numRuns: 300 },
+  );
+});

@@ -1,0 +1,100 @@
+import fs from "node:fs";
+import path from "node:path";
+import { messageOf } from "../../base/errors.ts";
+import { withoutPlantedSettings } from "./git-config.ts";
+import { entryAt, isWithin, resolveLinks } from "./paths.ts";
+import type { Policy } from "./policy.ts";
+import { isSame, putBack, type Saved, save } from "./saved-tree.ts";
+
+const MAX_NAMED = 10;
+
+/**
+ * One round of putting things back. A command's change cannot be told from one that the user made meanwhile, so
+ * nothing is deleted: what is removed goes to the state folder.
+ */
+export class TakeBack {
+  readonly #policy: Policy;
+  readonly #undone: string[] = [];
+  readonly #failed: string[] = [];
+  #shelf: string | undefined;
+
+  constructor(policy: Policy) {
+    this.#policy = policy;
+  }
+
+  /** Takes back every change. */
+  tree(target: string, before: Saved | undefined): void {
+    this.#attempt(target, () => putBack(target, before, save(target, before), this.#setAside));
+  }
+
+  /** Takes back the changes to git settings that could run a program. */
+  config(file: string, before: Saved | undefined): void {
+    this.#attempt(file, () => {
+      const now = save(file, before);
+      if (isSame(before, now)) return [];
+      if ([before, now].some((one) => one && one.kind !== "file")) return putBack(file, before, now, this.#setAside);
+      // Latin-1 carries any bytes through unchanged.
+      const textOf = (saved: Saved | undefined): string => saved?.content?.toString("latin1") ?? "";
+      const isOwnFolder = (worktree: string): boolean => {
+        const folder = path.resolve(path.dirname(file), Buffer.from(worktree, "latin1").toString());
+        return isWithin(resolveLinks(folder), this.#policy.cwd);
+      };
+      const mended = withoutPlantedSettings(textOf(before), textOf(now), isOwnFolder);
+      if (!mended) return [];
+      if (now) this.#setAside(file);
+      const options = { encoding: "latin1", flag: "wx", mode: (before ?? now)?.mode } as const;
+      if (before || mended.text) fs.writeFileSync(file, mended.text, options);
+      return [mended.keys.length > 0 ? `${file} (${this.#list(mended.keys)})` : file];
+    });
+  }
+
+  /** Sentences about what was done. */
+  report(): string[] {
+    return [
+      this.#undone.length > 0 &&
+        `The sandbox took back changes to what would later run unconfined: ${this.#list(this.#undone)}.`,
+      this.#shelf !== undefined && `The user can find what it removed in ${this.#shelf}.`,
+      this.#failed.length > 0 && `The sandbox could not take back ${this.#list(this.#failed)}. Tell the user.`,
+    ].filter((sentence) => sentence !== false);
+  }
+
+  #attempt(target: string, mend: () => string[]): void {
+    // A folder above may have become a link, which must not lead these writes elsewhere.
+    if (resolveLinks(path.dirname(target)) !== path.dirname(target)) return;
+    try {
+      this.#undone.push(...mend());
+    } catch (error) {
+      this.#failed.push(`${target} (${messageOf(error)})`);
+    }
+  }
+
+  readonly #setAside = (target: string): void => {
+    const shelves = path.join(this.#policy.stateDir, "taken-back");
+    fs.mkdirSync(shelves, { recursive: true, mode: 0o700 });
+    this.#shelf ??= fs.mkdtempSync(path.join(shelves, `${new Date().toISOString().slice(0, 10)}-`));
+    moveOut(target, path.join(this.#shelf, target));
+  };
+
+  #list(names: string[]): string {
+    const shown = names.slice(0, MAX_NAMED).map((name) => name.replace(`${this.#policy.cwd}/`, ""));
+    return shown.join(", ") + (names.length > MAX_NAMED ? " and more" : "");
+  }
+}
+
+/** Works also where a command took away the owner's rights, to keep what it planted. */
+function moveOut(target: string, destination: string): void {
+  fs.mkdirSync(path.dirname(destination), { recursive: true });
+  for (const one of [path.dirname(target), target]) {
+    const entry = entryAt(one);
+    if (entry?.isDirectory() && (entry.mode & 0o700) !== 0o700) fs.chmodSync(one, entry.mode | 0o700);
+  }
+  try {
+    fs.renameSync(target, destination);
+  } catch {
+    // The state folder is on another device. Renaming first disarms it even if it cannot be copied.
+    const disarmed = `${target}.${Date.now()}.sample`;
+    fs.renameSync(target, disarmed);
+    fs.cpSync(disarmed, destination, { recursive: true, verbatimSymlinks: true });
+    fs.rmSync(disarmed, { recursive: true, force: true });
+  }
+}
