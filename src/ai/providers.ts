@@ -61,7 +61,7 @@ export const BUILTIN_PROVIDERS: ReadonlyMap<string, BuiltinProvider> = new Map(O
   openai: row("OpenAI", "OPENAI_API_KEY", RESPONSES, "https://api.openai.com/v1", "gpt-6.1-sol"),
   "openai-codex": row("ChatGPT plan (Codex)", "", "openai-codex-responses", "https://chatgpt.com/backend-api", "gpt-6.1-sol"),
   google: row("Google Gemini", "GEMINI_API_KEY", GEMINI, "https://generativelanguage.googleapis.com/v1beta", "gemini-3.8-flash"),
-  openrouter: row("OpenRouter", "OPENROUTER_API_KEY", CHAT, "https://openrouter.ai/api/v1", "anthropic/claude-sonnet-5.5", { compat: { ...PLAIN, thinkingFormat: "openrouter" }, routes: [[/^~?anthropic\//, { compat: { ...PLAIN, thinkingFormat: "openrouter", cacheControlFormat: "anthropic" } }]] }),
+  openrouter: row("OpenRouter", "OPENROUTER_API_KEY", CHAT, "https://openrouter.ai/api/v1", "anthropic/claude-sonnet-5.5", { compat: { ...PLAIN, thinkingFormat: "openrouter" } }),
   "github-copilot": row("GitHub Copilot", "COPILOT_GITHUB_TOKEN", CHAT, "https://api.githubcopilot.com", "claude-sonnet-5.5", { compat: NO_EFFORT, routes: [[/^claude/, { api: MESSAGES, compat: {} }], [/^(gpt-[5-9]|grok|mai-)/, { api: RESPONSES, compat: {} }]] }),
   azure: row("Azure OpenAI", "AZURE_OPENAI_API_KEY", "azure-openai-responses", "", "gpt-5.4"),
   xai: row("xAI", "XAI_API_KEY", RESPONSES, "https://api.x.ai/v1", "grok-4.7"),

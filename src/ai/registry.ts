@@ -7,7 +7,7 @@ import { type AuthSettings, Credentials, type RequestAuth } from "./auth/credent
 import { type CatalogEntry, mergeEntries, readCatalog } from "./catalog/store.ts";
 import type { AssistantMessageEvent, StreamFn, StreamOptions } from "./contract.ts";
 import { EMBEDDED_PROVIDER, readEmbeddedModels } from "./local/embedded-list.ts";
-import { describeCutPrompt } from "./local/prompt-cut.ts";
+import { describeCutPrompt, describeSmallWindow } from "./local/prompt-cut.ts";
 import type { LocalAddresses } from "./local/servers.ts";
 import type { AssistantMessage, Context } from "./messages.ts";
 import type { Model } from "./model.ts";
@@ -40,6 +40,7 @@ export class ModelRegistry {
   private readonly registered = new Map<string, ProviderConfig>();
   private readonly discovered = new Map<string, ProviderConfig>();
   private readonly modelsByProvider = new Map<string, Model[]>();
+  private readonly measured = new WeakSet<Model>();
   private readonly cutReported = new Set<string>();
 
   constructor({ agentDir, env = process.env, settings = {}, localServers }: RegistryOptions) {
@@ -80,9 +81,20 @@ export class ModelRegistry {
     if (isOffline(this.env)) return;
     const { findLocalServers } = await import("./local/servers.ts");
     for (const [provider, config] of await findLocalServers(this.localServers, only)) {
+      if (this.fromFile.has(provider) || this.discovered.has(provider)) continue;
       this.discovered.set(provider, config);
       this.modelsByProvider.delete(provider);
     }
+  }
+
+  /** Corrects, in place, the limits of a discovered model that is about to be used, and warns of a small window. */
+  async learnWindow(model: Model): Promise<void> {
+    if (!this.discovered.has(model.provider) || this.measured.has(model)) return;
+    this.measured.add(model);
+    const { loadIntoOllama } = await import("./local/servers.ts");
+    if (model.provider === "ollama") Object.assign(model, await loadIntoOllama(model));
+    const warning = describeSmallWindow(model);
+    if (warning) this.warnings.push(warning);
   }
 
   /** In order of preference: the user's own providers, the built-in ones, then what runs on this machine. */

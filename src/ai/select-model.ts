@@ -191,6 +191,15 @@ function firstUsable(registry: ModelRegistry): ScopedModel | undefined {
 /** The flag, the resumed session, the scope, the settings, a provider with credentials, then a local server. */
 export async function chooseInitialModel(
   registry: ModelRegistry,
+  preferences: ModelPreferences,
+): Promise<ScopedModel | undefined> {
+  const chosen = await choose(registry, preferences);
+  if (chosen) await registry.learnWindow(chosen.model);
+  return chosen;
+}
+
+async function choose(
+  registry: ModelRegistry,
   { pattern, provider, scope = [], restored, defaultProvider, defaultModel }: ModelPreferences,
 ): Promise<ScopedModel | undefined> {
   const wanted = provider ?? pattern?.split("/")[0] ?? restored?.provider ?? defaultProvider;

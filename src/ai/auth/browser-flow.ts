@@ -10,6 +10,10 @@ import { credentialFrom, post, refused } from "./token.ts";
 
 const randomText = (): string => randomBytes(32).toString("base64url");
 
+/** OpenRouter is not documented to return a `state`, so there it is part of the path. */
+const carries = (address: URL, state: string): boolean =>
+  address.searchParams.get("state") === state || address.pathname.endsWith(`/${state}`);
+
 interface Listener {
   redirectUrl: string;
   /** The query that the browser came back with. */
@@ -23,10 +27,13 @@ async function listen(address: string, state: string): Promise<Listener> {
   const server = http.createServer();
   const arrival = new Promise<URLSearchParams>((resolve) => {
     server.on("request", (request, response) => {
-      const query = new URLSearchParams(request.url?.split("?")[1]);
-      const isOurs = query.get("state") === state;
+      const target = URL.parse(request.url ?? "", address);
+      const isOurs = target !== null && carries(target, state);
       response.writeHead(isOurs ? 200 : 404, { "content-type": "text/plain; charset=utf-8", connection: "close" });
-      response.end(isOurs ? "You can close this page and return to Belay.\n" : "", () => isOurs && resolve(query));
+      response.end(
+        isOurs ? "You can close this page and return to Belay.\n" : "",
+        () => isOurs && resolve(target.searchParams),
+      );
     });
   });
   try {
@@ -43,8 +50,9 @@ async function listen(address: string, state: string): Promise<Listener> {
 /** Takes the whole address that the browser ended on, `CODE#STATE`, or the bare code. */
 function readPasted(text: string, state: string): URLSearchParams {
   const [code = "", given = state] = text.split("#");
-  const query = URL.canParse(text) ? new URL(text).searchParams : new URLSearchParams({ code, state: given });
-  if (query.get("state") === state) return query;
+  const address = URL.parse(text);
+  if (address ? carries(address, state) : given === state)
+    return address?.searchParams ?? new URLSearchParams({ code });
   throw new UserError("That address belongs to another sign-in. Start again and use the new link.", ExitStatus.failed);
 }
 
@@ -80,7 +88,7 @@ export async function signInWithBrowser(
   try {
     const request = new URLSearchParams({
       ...(plan.flow === "key"
-        ? { callback_url: `${listener.redirectUrl}?state=${state}` }
+        ? { callback_url: `${listener.redirectUrl}/${state}` }
         : { response_type: "code", ...client, scope, state }),
       code_challenge: createHash("sha256").update(verifier).digest("base64url"),
       ...method,

@@ -69,6 +69,19 @@ test.each([
   expect([reply.stopReason, server.requests.at(-1).fields.model]).toEqual(["stop", id]);
 });
 
+test("the chosen Ollama model is loaded to learn its window, and a small one is pointed out", async () => {
+  const running = [];
+  const load = ({ fields }) => running.push({ name: fields.model, context_length: 12_000 });
+  const { registry } = await registryBeside("ollama", {
+    ...OLLAMA,
+    "/api/ps": { models: running },
+    "/api/generate": load,
+  });
+  const { model } = await chooseInitialModel(registry, { pattern: "ollama/plain" });
+  expect(model).toMatchObject({ contextWindow: 12_000, maxTokens: 3000 });
+  expect(registry.warnings).toEqual([expect.stringContaining("OLLAMA_CONTEXT_LENGTH")]);
+});
+
 test.each([{ PI_OFFLINE: "1" }, { GROQ_API_KEY: "k" }])("nothing is probed with %j", async (env) => {
   const { registry, server } = await registryBeside("ollama", OLLAMA, env);
   await chooseInitialModel(registry, {});

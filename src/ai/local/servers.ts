@@ -1,9 +1,11 @@
 import { plainText } from "../../base/plain-text.ts";
 import { isRecord } from "../../base/schema.ts";
 import { requestJson } from "../http/request.ts";
+import type { Model } from "../model.ts";
 import type { ModelConfig, ProviderConfig } from "../provider-config.ts";
 import { LOCAL_PORTS, type LocalProvider } from "../providers.ts";
 
+type Limits = Pick<Model, "contextWindow" | "maxTokens">;
 type Fields = Record<string, unknown>;
 /** Resolves to an empty object unless the server answers with a JSON object. */
 type Ask = (path: string, body?: object) => Promise<Fields>;
@@ -12,6 +14,7 @@ type Ask = (path: string, body?: object) => Promise<Fields>;
 export type LocalAddresses = Partial<Record<LocalProvider, string>>;
 
 const ANSWER_TIMEOUT_MS = 1500;
+const LOAD_TIMEOUT_MS = 120_000;
 /** What Ollama and LM Studio give a model that they load on demand, unless told otherwise. */
 const UNLOADED_WINDOW = 4096;
 const FREE = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
@@ -21,16 +24,14 @@ const listOf = (value: unknown): Fields[] => (Array.isArray(value) ? value.filte
 const has = (list: unknown, item: string): boolean => Array.isArray(list) && list.includes(item);
 
 /** `windows` are what the server says of the context size, the most telling first. */
-function localModel(id: unknown, windows: unknown[], can: { see?: boolean; think?: boolean } = {}): ModelConfig {
+function limitsOf(...windows: unknown[]): Limits {
   const contextWindow = windows.map(Number).find((size) => size > 0) ?? UNLOADED_WINDOW;
-  return {
-    id: plainText(String(id)),
-    contextWindow,
-    maxTokens: Math.min(16_384, Math.ceil(contextWindow / 4)),
-    input: can.see ? ["text", "image"] : ["text"],
-    reasoning: can.think ?? false,
-    cost: FREE,
-  };
+  return { contextWindow, maxTokens: Math.min(16_384, Math.ceil(contextWindow / 4)) };
+}
+
+function localModel(id: unknown, windows: unknown[], can: { see?: boolean; think?: boolean } = {}): ModelConfig {
+  const input: Model["input"] = can.see ? ["text", "image"] : ["text"];
+  return { id: plainText(String(id)), ...limitsOf(...windows), input, reasoning: can.think ?? false, cost: FREE };
 }
 
 /** The window that a model was trained with says nothing here: what counts is the one that it is loaded with. */
@@ -84,11 +85,19 @@ const SERVERS: [id: LocalProvider, name: string, list: (ask: Ask) => Promise<Mod
   ["vllm", "vLLM", listVllm],
 ];
 
-function askerAt(root: string): Ask {
+function askerAt(root: string, timeoutMs = ANSWER_TIMEOUT_MS): Ask {
   return async (path, body) => {
-    const request = { json: body, signal: AbortSignal.timeout(ANSWER_TIMEOUT_MS) };
+    const request = { json: body, signal: AbortSignal.timeout(timeoutMs) };
     return fieldsOf(await requestJson(root + path, request).catch(() => undefined));
   };
+}
+
+/** Ollama sizes a window by the machine's memory and its own settings, and tells only once the model is loaded. */
+export async function loadIntoOllama({ id, baseUrl, contextWindow }: Model): Promise<Limits> {
+  const ask = askerAt(baseUrl.replace(/\/v1$/, ""), LOAD_TIMEOUT_MS);
+  await ask("/api/generate", { model: id, stream: false });
+  const loaded = listOf((await ask("/api/ps")).models).find((model) => model.name === id);
+  return limitsOf(loaded?.context_length, contextWindow);
 }
 
 /** The servers that answer and have models, as providers. Without `addresses`, on their usual ports. */
