@@ -10,11 +10,10 @@ import { notificationSequence, titleSequence } from "./desktop.ts";
 
 const PROGRAM = `
 import { execSync } from "node:child_process";
-import fs from "node:fs";
 import { CURSOR_MARKER, ProcessTerminal, TUI } from ${JSON.stringify(path.resolve("src/tui/index.ts"))};
 const terminal = new ProcessTerminal();
 const tui = new TUI(terminal);
-terminal.onGone = () => fs.appendFileSync("gone", "once");
+terminal.onGone = () => console.error("gone");
 terminal.onAppearance = (appearance) => tui.print([appearance]);
 let closePager;
 const actions = {
@@ -117,7 +116,7 @@ test("a terminal that vanishes is reported once, and the process can end in peac
   child.destroy();
   const read = (name) => fs.readFileSync(`${cwd}/${name}`, "utf8");
   await expect.poll(() => read("status")).not.toBe("");
-  expect([read("gone"), read("errors"), read("status")]).toEqual(["once", "", "0\n"]);
+  expect([read("errors"), read("status")]).toEqual(["gone\n", "0\n"]);
 });
 
 test("titles and notifications cannot break out of their sequence", () => {
