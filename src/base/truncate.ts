@@ -39,6 +39,16 @@ export function countLines(text: string): number {
   return countNewlines(text) + (text === "" || text.endsWith("\n") ? 0 : 1);
 }
 
+/** The index after `count` newlines, or the length of a text that has fewer. */
+export function afterLines(text: string, count: number): number {
+  let at = 0;
+  for (let line = 0; line < count; line++) {
+    at = text.indexOf("\n", at) + 1;
+    if (at === 0) return text.length;
+  }
+  return at;
+}
+
 const isContinuationByte = (byte = 0): boolean => (byte & 0xc0) === 0x80;
 
 /** The most whole characters from the start that fit in `maxBytes` of UTF-8. */

@@ -81,6 +81,11 @@ describe("long output", () => {
     expect(fs.statSync(details.fullOutputPath).size).toBeLessThan(34 * 1024 ** 2);
   });
 
+  test("that redraws one line for megabytes leaves a few states of it", async () => {
+    const command = String.raw`yes $'\r\e[Kat 12%' | head -n 100000 | tr -d '\n'`;
+    expect((await toolBench().call("bash", { command })).text).toMatch(/^(at 12%\n){0,5}at 12%$/);
+  });
+
   test("is masked wherever it is cut, in the log too", async () => {
     const secrets = `${FAKE_KEY}\nhush-\x1b[1mabcdefghijkl\n`.repeat(8000);
     const { call } = toolBench({ secrets }, { mask: maskFakes });

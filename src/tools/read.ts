@@ -1,6 +1,7 @@
 import { type AgentToolResult, textResult } from "../agent/tool.ts";
 import { UserError } from "../base/errors.ts";
 import {
+  afterLines,
   countLines,
   countNewlines,
   firstBytes,
@@ -115,14 +116,4 @@ async function textFromLine(chunks: Chunks, first: number, wanted: number, signa
   const endsMidLine = window.text === "" && /[^\n]$/.test(window.before.slice(-1));
   const text = endsMidLine ? "" : window.text + (decoder?.decode() ?? "");
   return { ...window, text, skipped: window.skipped + (endsMidLine ? 1 : 0), reachedEnd: true };
-}
-
-/** The index after `count` newlines, or the length of a text that has fewer. */
-function afterLines(text: string, count: number): number {
-  let at = 0;
-  for (let line = 0; line < count; line++) {
-    at = text.indexOf("\n", at) + 1;
-    if (at === 0) return text.length;
-  }
-  return at;
 }

@@ -146,6 +146,12 @@ describe("write", () => {
     expect(text("f")).toBe("x");
   });
 
+  test("counts every line of a huge file, and shows only the first", async () => {
+    const { details } = await toolBench().call("write", { path: "f", content: "a\n".repeat(200_000) });
+    expect(details).toMatchObject({ added: 200_000, removed: 0, patch: "", firstChangedLine: 1 });
+    expect(details.diff.split("\n")).toHaveLength(1001);
+  });
+
   test("refuses a folder, and a path through a file", async () => {
     const { call } = toolBench({ "d/f": "" });
     expect((await call("write", { path: "d", content: "" })).text).toMatch(/is a folder/);

@@ -30,8 +30,15 @@ export function write(env: ToolEnvironment, { path, content }: WriteToolInput, s
     const bytes = Buffer.from(content);
     await save(env, path, file, bytes, signal);
     await remember(env, file, bytes);
-    const before = old && !isBinary(old) ? decodeEditable(old).text : "";
-    const details = describeChange(path, before, [{ start: 0, end: before.length, text: content }], env.mask);
+    // Old content that is binary or too large to compare shows as nothing, and then no patch would be true.
+    const before = old && !isBinary(old) ? decodeEditable(old).text : undefined;
+    const change = describeChange(
+      path,
+      before ?? "",
+      [{ start: 0, end: before?.length ?? 0, text: content }],
+      env.mask,
+    );
+    const details = before === undefined ? { ...change, patch: "" } : change;
     return textResult(`${info ? "Replaced" : "Created"} ${path} (${formatSize(bytes.length)}).`, details);
   });
 }

@@ -12,6 +12,7 @@ const BATCH_BYTES = 256 * 1024;
 const MAX_KEY_BYTES = 16 * 1024;
 const RECENT_CHARACTERS = 64 * 1024;
 const NEWLINE = 0x0a;
+const RETURN = 0x0d;
 
 export interface OutputOptions {
   limits: Limits;
@@ -111,7 +112,9 @@ export class Output {
 
   #settle(raw: Buffer, end: number): void {
     if (end === 0) return;
-    const text = this.#present(raw.subarray(0, end));
+    // A progress display that fills a whole batch leaves its last state on a line of its own.
+    const isMidProgress = raw[end] === RETURN && raw[end - 1] !== NEWLINE;
+    const text = this.#present(raw.subarray(0, end)) + (isMidProgress ? "\n" : "");
     this.#raw = [Buffer.from(raw.subarray(end))];
     this.#rawBytes -= end;
     this.#settledBytes += end;
@@ -152,7 +155,8 @@ function safeEnd(raw: Buffer): number {
   if (raw.length - end < BATCH_BYTES) return end;
   // One enormous line: cut at a byte that no token holds, or failing that between two characters.
   const latest = raw.length - MAX_KEY_BYTES;
-  const separator = Math.max(...["\r", " ", ",", '"'].map((byte) => raw.lastIndexOf(byte, latest)));
-  if (separator > latest - MAX_KEY_BYTES) return separator;
+  const separators = ["\r", " ", ",", '"'].map((byte) => raw.lastIndexOf(byte, latest));
+  const separator = separators.find((at) => at > latest - MAX_KEY_BYTES);
+  if (separator !== undefined) return separator;
   return [0, 1, 2, 3].map((back) => latest - back).find((at) => ((raw[at] ?? 0) & 0xc0) !== 0x80) ?? latest;
 }

@@ -76,8 +76,10 @@ export class Processes {
       env: { ...(env?.() ?? process.env), ...UNATTENDED, [this.#marker]: number },
     };
     const confined = await confinement?.confine(plain);
-    if (this.#isClosed) throw new UserError("The workspace is closed.");
-    if (!keepJobs) this.#watchdog ??= startReaper(`${this.#marker}=.*`);
+    const { child, group, output } = await this.#spawn(confined ?? plain, isShell, input).catch(async (error) => {
+      await confined?.finish({ exitCode: null, outputTail: "" });
+      throw error;
+    });
 
     let tail: Buffer = Buffer.alloc(0);
     let hasEnded = false;
@@ -86,7 +88,6 @@ export class Processes {
       if (confined) tail = (chunk.length < TAIL_BYTES ? Buffer.concat([tail, chunk]) : chunk).subarray(-TAIL_BYTES);
       listener(chunk);
     };
-    const { child, group, output } = await this.#spawn(confined ?? plain, isShell, input);
     const closed = [this.#collect(output, reportTo(options.onOutput))];
     if (child.stderr) closed.push(this.#collect(child.stderr, reportTo(options.onErrorOutput ?? options.onOutput)));
 
@@ -100,8 +101,6 @@ export class Processes {
       return note ? { ...outcome, note } : outcome;
     });
     this.#running.set(child, ended);
-    this.#groups.add(group);
-    this.#watchdog?.watch(this.#groups);
 
     const stop = (): void => {
       if (hasEnded) return;
@@ -122,6 +121,7 @@ export class Processes {
     } else if (this.#groups.size === 0 && this.#running.size === 0) {
       this.#watchdog?.release();
     } else {
+      if (process.platform === "win32") for (const child of this.#running.keys()) child.kill();
       await Promise.all([this.#watchdog?.reap(), ...this.#running.values()]);
     }
     this.#pipes.close();
@@ -145,12 +145,16 @@ export class Processes {
     isShell: boolean,
     input: string | undefined,
   ): Promise<{ child: ChildProcess; group: number; output: Readable }> {
+    if (this.#isClosed) throw new UserError("The workspace is closed.");
+    if (!this.#options.keepJobs) this.#watchdog ??= startReaper(`${this.#marker}=.*`);
     const pipe = isShell ? this.#pipes.open() : undefined;
     const sink = pipe?.writeFd ?? "pipe";
     try {
       const stdin = input === undefined ? "ignore" : "pipe";
       const child = spawn(program, args, { cwd, env, detached: true, stdio: [stdin, sink, sink], windowsHide: true });
       if (child.pid === undefined) throw await new Promise((resolve) => child.once("error", resolve));
+      this.#groups.add(child.pid);
+      this.#watchdog?.watch(this.#groups);
       child.stdin?.on("error", () => {}).end(input);
       const direct = pipe?.reader ?? (child.stdout as Readable);
       const output = isShell && this.#options.keepJobs ? outliving(direct) : direct;

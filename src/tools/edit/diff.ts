@@ -1,5 +1,5 @@
 import { diffArrays } from "diff";
-import { countNewlines, truncateHead, truncateLine } from "../../base/truncate.ts";
+import { afterLines, countLines, countNewlines, truncateHead, truncateLine } from "../../base/truncate.ts";
 import { MASK_MARGIN, maskPiece } from "../masking.ts";
 import { lineStart } from "./indentation.ts";
 import { applyReplacements, type Replacement } from "./plan.ts";
@@ -26,6 +26,8 @@ interface Line {
 
 const CONTEXT_LINES = 3;
 const DIFF_LIMITS = { maxLines: 1000, maxBytes: 64 * 1024 };
+/** The rest of a longer region counts as changed, without being looked at. */
+const MAX_COMPARED_LINES = 50_000;
 const MAX_PATCH_CHARACTERS = 256 * 1024;
 /** Past either limit, a region is shown as removed and added whole. */
 const EFFORT = { maxEditLength: 2000, timeout: 200 };
@@ -38,6 +40,7 @@ export function describeChange(
   mask: (text: string) => string,
 ): ChangeDetails {
   const hunks: Line[][] = [];
+  const uncompared = { added: 0, removed: 0 };
   let counted = { at: 0, line: 1, growth: 0 };
   for (const { start, end, inside } of regionsOf(before, replacements)) {
     const line = counted.line + countNewlines(before, counted.at, start);
@@ -47,20 +50,24 @@ export function describeChange(
     ] as const;
     const shown = (text: string): string[] => splitLines(maskPiece(mask, margins[0], text.toWellFormed(), margins[1]));
     const [oldText, newText] = [before.slice(start, end), applyReplacements(before, inside, start, end)];
-    hunks.push(...hunksOf(compare(shown(oldText), shown(newText), line, line + counted.growth)));
+    const [oldPart, newPart] = [firstLines(oldText), firstLines(newText)];
+    hunks.push(...hunksOf(compare(shown(oldPart), shown(newPart), line, line + counted.growth)));
+    uncompared.removed += countLines(oldText.slice(oldPart.length));
+    uncompared.added += countLines(newText.slice(newPart.length));
     counted = { at: start, line, growth: counted.growth + countNewlines(newText) - countNewlines(oldText) };
   }
   const changed = hunks.flat().filter(({ sign }) => sign !== " ");
   const added = changed.filter(({ sign }) => sign === "+").length;
   return {
     diff: displayOf(hunks),
-    patch: patchOf(name, hunks),
+    patch: uncompared.added + uncompared.removed > 0 ? "" : patchOf(name, hunks),
     firstChangedLine: changed[0]?.newNumber,
-    added,
-    removed: changed.length - added,
+    added: added + uncompared.added,
+    removed: changed.length - added + uncompared.removed,
   };
 }
 
+const firstLines = (text: string): string => text.slice(0, afterLines(text, MAX_COMPARED_LINES));
 const splitLines = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
 
 /** Whole lines around the replacements, merged where they touch. */

@@ -7,6 +7,8 @@ export interface Span {
 
 /** Enough matches to show a model why its text is ambiguous. */
 const MAX_MATCHES = 10;
+/** A loose search takes many times the size of the text in memory. */
+const MAX_LOOSE_CHARACTERS = 8 * 1024 ** 2;
 
 export const WORD_CHARACTER = /[\p{L}\p{N}_]/u;
 
@@ -25,7 +27,7 @@ export function findExact(text: string, wanted: string): Span[] {
  * too. A span runs from the first to the last character that is not white space.
  */
 export function findLoose(text: string, wanted: string): Span[] {
-  if (wanted.trim() === "") return [];
+  if (wanted.trim() === "" || text.length > MAX_LOOSE_CHARACTERS) return [];
   const squeeze = (gap: string, at: number, whole: string): string => {
     if (gap.includes("\n")) return "\n";
     const separatesWords = [whole[at - 1], whole[at + gap.length]].every((one) => WORD_CHARACTER.test(one ?? ""));

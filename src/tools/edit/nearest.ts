@@ -32,8 +32,7 @@ export function nearestText(text: string, wanted: string, mask: (text: string) =
     }
   });
   const best = scores.reduce((winner, score, index) => (score > (scores[winner] ?? 0) ? index : winner), 0);
-  if ((scores[best] ?? 0) <= MIN_SIMILARITY * probes.length)
-    return " Nothing in the file is like it; read the file again.";
+  if ((scores[best] ?? 0) <= MIN_SIMILARITY * probes.length) return " Read the file again.";
 
   // In a long block, start just before the first line that differs.
   const differs = wantedLines.findIndex((line, offset) => line.trim() !== lines[best + offset]?.trim());
