@@ -1,8 +1,10 @@
+import { readConfigFile } from "../base/config-file.ts";
 import { UserError } from "../base/errors.ts";
+import { didYouMean } from "../base/suggest.ts";
 import { familyOf } from "./catalog/families.ts";
 import type { CatalogEntry } from "./catalog/store.ts";
 import type { Model } from "./model.ts";
-import type { ModelConfig, ModelOverride, ProviderConfig } from "./provider-config.ts";
+import { MODELS_SCHEMA, type ModelConfig, type ModelOverride, type ProviderConfig } from "./provider-config.ts";
 import { BUILTIN_PROVIDERS, routeOf } from "./providers.ts";
 
 const NO_COST = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
@@ -61,4 +63,20 @@ export function checkProvider(provider: string, config: ProviderConfig, source: 
     if (!(model.baseUrl ?? config.baseUrl)) refuse('needs a "baseUrl", such as "http://localhost:8080/v1"');
     if (!(model.api ?? config.api)) refuse('needs an "api"; most servers speak "openai-completions"');
   }
+}
+
+export function readModelsFile(file: string): { providers: Map<string, ProviderConfig>; warnings: string[] } {
+  const { value, warnings } = readConfigFile<{ providers?: Record<string, ProviderConfig> }>(file, MODELS_SCHEMA);
+  const providers = new Map<string, ProviderConfig>();
+  // Only an extension can supply code.
+  for (const [name, { oauth: _, stream: __, ...config }] of Object.entries(value.providers ?? {})) {
+    const standsAlone = config.baseUrl && config.models;
+    const id = !standsAlone && BUILTIN_PROVIDERS.has(name.toLowerCase()) ? name.toLowerCase() : name;
+    if (providers.has(id)) throw new UserError(`${file}: provider "${id}" is set twice. Keep one of the two.`);
+    checkProvider(id, config, file);
+    const guess = !config.models && !BUILTIN_PROVIDERS.has(id) && didYouMean(id, [...BUILTIN_PROVIDERS.keys()]);
+    if (guess) warnings.push(`${file}: provider "${id}" is not built in and lists no models.${guess}`);
+    providers.set(id, config);
+  }
+  return { providers, warnings };
 }

@@ -78,6 +78,13 @@ describe("models", () => {
     expect(registryOf({ openai: { apiKye: "x" } }).warnings).toEqual([expect.stringContaining('mean "apiKey"')]);
   });
 
+  test("a provider's id works in another case, and a misspelt one gets a suggestion", async () => {
+    const auth = { "auth.json": { XAI: { type: "api_key", key: "b" } } };
+    const registry = registryOf({ Groq: { ApiKey: "a" }, antropic: { apiKey: "c" } }, {}, auth);
+    expect(await Promise.all(["groq", "xai"].map((id) => registry.getApiKeyForProvider(id)))).toEqual(["a", "b"]);
+    expect(registry.warnings).toEqual([expect.stringContaining('mean "anthropic"')]);
+  });
+
   test("an extension's provider answers through its own stream until it is unregistered", async () => {
     const registry = registryOf({}, { ACME: "acme-key" });
     async function* stream(model, _context, { apiKey }) {

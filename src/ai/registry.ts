@@ -1,5 +1,4 @@
 import path from "node:path";
-import { readConfigFile } from "../base/config-file.ts";
 import { messageOf } from "../base/errors.ts";
 import { Assembler } from "./assembler.ts";
 import type { Env } from "./auth/config-value.ts";
@@ -11,8 +10,8 @@ import { describeCutPrompt, describeSmallWindow } from "./local/prompt-cut.ts";
 import type { LocalAddresses } from "./local/servers.ts";
 import type { AssistantMessage, Context } from "./messages.ts";
 import type { Model } from "./model.ts";
-import { MODELS_SCHEMA, type ProviderConfig } from "./provider-config.ts";
-import { buildModel, chatModelsOf, checkProvider } from "./provider-models.ts";
+import type { ProviderConfig } from "./provider-config.ts";
+import { buildModel, chatModelsOf, checkProvider, readModelsFile } from "./provider-models.ts";
 import { BUILTIN_PROVIDERS } from "./providers.ts";
 import { resultOf, stream } from "./stream.ts";
 
@@ -53,12 +52,8 @@ export class ModelRegistry {
 
   /** Reads models.json, auth.json and the catalog again. */
   refresh(): void {
-    const file = path.join(this.agentDir, "models.json");
-    const { value, warnings } = readConfigFile<{ providers?: Record<string, ProviderConfig> }>(file, MODELS_SCHEMA);
-    const providers = Object.entries(value.providers ?? {});
-    for (const [id, config] of providers) checkProvider(id, config, file);
-    // Only an extension can supply code.
-    this.fromFile = new Map(providers.map(([id, { oauth: _, stream: __, ...config }]) => [id, config]));
+    const { providers, warnings } = readModelsFile(path.join(this.agentDir, "models.json"));
+    this.fromFile = providers;
     this.warnings.push(...warnings);
     this.credentials.store.reload();
     this.modelsByProvider.clear();

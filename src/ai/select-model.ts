@@ -67,8 +67,17 @@ function match(models: Model[], pattern: string): ScopedModel | undefined {
   return model && { model, thinkingLevel };
 }
 
-const providerNamed = (registry: ModelRegistry, name: string): string | undefined =>
-  registry.getProviderIds().find((id) => sameText(id, name));
+function providerNamed(registry: ModelRegistry, name: string): string | undefined {
+  const ids = registry.getProviderIds();
+  return ids.includes(name) ? name : ids.find((id) => sameText(id, name));
+}
+
+/** For a name that is no provider: it may be that of a local server which is not running. */
+function refuseAbsentServer(name: string): void {
+  if (!Object.hasOwn(LOCAL_PORTS, name)) return;
+  const advice = "Start it, or choose another model with --model. Offline, it must be in models.json.";
+  throw new UserError(`No ${name} server with a model was found on this machine. ${advice}`);
+}
 
 function resolveWithin(registry: ModelRegistry, provider: string, pattern: string): ScopedModel {
   const models = registry.getModels(provider);
@@ -103,6 +112,7 @@ export function resolveModel(registry: ModelRegistry, rawPattern: string, provid
     const throughGateway = registry.hasProviderAuth(named) ? undefined : exactMatch(registry.getAvailable(), pattern);
     return throughGateway ?? resolveWithin(registry, named, rest);
   }
+  refuseAbsentServer(prefix);
   const found =
     exactMatch(registry.getConfiguredModels(), pattern) ??
     match(registry.getAvailable(), pattern) ??
@@ -121,6 +131,7 @@ export function resolveModel(registry: ModelRegistry, rawPattern: string, provid
 export function requireProvider(registry: ModelRegistry, name: string): string {
   const id = providerNamed(registry, name);
   if (id) return id;
+  refuseAbsentServer(name);
   const guess = didYouMean(name, registry.getProviderIds());
   throw new UserError(
     `There is no provider "${name}".${guess} See \`belay auth list --all\`, or add it to models.json.`,
@@ -172,9 +183,7 @@ function remembered(registry: ModelRegistry, providerName: string, modelId?: str
       ? (exactMatch(registry.getModels(provider), modelId)?.model ?? registry.findOrAssume(provider, modelId))
       : registry.getDefaultModel(provider));
   if (model && (registry.hasConfiguredAuth(model) || !BUILTIN_PROVIDERS.has(model.provider))) return { model };
-  if (!provider && Object.hasOwn(LOCAL_PORTS, providerName)) {
-    throw new UserError(`The chosen model runs on ${providerName}, which does not answer. Start it, or pass --model.`);
-  }
+  if (!provider) refuseAbsentServer(providerName);
   const name = modelId ? `${providerName}/${modelId}` : providerName;
   registry.warnings.push(`${name} is passed over: it ${model ? "has no credentials" : "is not configured"}.`);
   return undefined;

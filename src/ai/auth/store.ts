@@ -33,7 +33,12 @@ export const AUTH_SCHEMA = {
 
 /** Where Belay's credential goes when the provider's own key holds a sign-in that pi made. */
 const besidePi = (provider: string): string => `belay:${provider}`;
-const keyIn = (file: AuthFile, provider: string): string => (file[besidePi(provider)] ? besidePi(provider) : provider);
+
+function keyIn(file: AuthFile, provider: string): string {
+  const keys = Object.keys(file);
+  const exact = [besidePi(provider), provider].find((key) => keys.includes(key));
+  return exact ?? keys.find((key) => key.toLowerCase() === provider) ?? provider;
+}
 
 /** auth.json, which pi and other Belay processes may change at any time. */
 export class AuthStore {
