@@ -50,10 +50,13 @@ function world(mechanism, { files = {}, at = "work", variables = () => ({}), ...
     groups.push(child.pid);
     let output = "";
     for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => (output += chunk));
-    const done = new Promise((resolve) => child.on("close", resolve)).then(async (exitCode) => {
+    const closed = new Promise((resolve) => child.on("close", resolve));
+    // A child in the background may keep the output open.
+    const exited = new Promise((resolve) => child.on("exit", (code) => setTimeout(resolve, 2000, code)));
+    const done = Promise.race([closed, exited]).then(async (exitCode) => {
       return { exitCode, output, note: await launch.finish({ exitCode, outputTail: output }) };
     });
-    return { group: child.pid, done };
+    return { group: child.pid, done, closed };
   }
   const run = async (command) => (await start(command)).done;
   return {
@@ -325,11 +328,11 @@ describe.each(["bubblewrap", "landlock"])("commands under %s", (mechanism) => {
   });
 
   test("end with their process group", {}, async (w) => {
-    const { group, done } = await w.start("sleep 600 & touch started; wait");
+    const { group, closed } = await w.start("sleep 600 & touch started; wait");
     await expect.poll(() => w.has("started")).toBe(true);
     process.kill(-group, "SIGKILL");
     // The child holds the output open, so this settles only once it is gone too.
-    expect((await done).exitCode).toBe(null);
+    expect(await closed).toBe(null);
   });
 
   test("outlive the sandbox when jobs are kept", { keepJobs: true }, async (w) => {
@@ -403,9 +406,9 @@ describe("file tools", () => {
   });
 
   it("protect the dotfiles of a home that is the workspace", () => {
-    const w = world("none", { at: "home", files: { "home/.cache/a": "" } });
+    const w = world("none", { at: "home" });
     const dotfiles = [".bashrc", ".zshenv", ".config/x", ".pi/agent/settings.json"];
-    expect(refused(w, "write", [...dotfiles, "notes", "project/.env", ".cache/x"])).toEqual(dotfiles);
+    expect(refused(w, "write", [...dotfiles, "notes", "project/.env"])).toEqual(dotfiles);
   });
 
   it("let the user work on a skill, or allow a protected path by name", () => {

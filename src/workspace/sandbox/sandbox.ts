@@ -58,6 +58,7 @@ export class Sandbox implements Confinement {
   readonly #options: SandboxOptions;
   #cachedPolicy: Policy | undefined;
   #engine: Promise<Engine> | undefined;
+  #recent: { mode: SandboxMode; rules: Rule[] } | undefined;
 
   constructor(options: SandboxOptions) {
     this.#options = options;
@@ -138,7 +139,7 @@ export class Sandbox implements Confinement {
 
   #objection(access: "read" | "write", real: string): string | undefined {
     const policy = this.#policy;
-    const rules = policy.rules(this.mode);
+    const rules = this.#recentRules();
     const rule = ruleFor(rules, real);
     if (isHidden(rule) || PROCESS_ENTRY.test(real)) return "It may hold credentials or private state.";
     if (access === "read") return undefined;
@@ -153,6 +154,17 @@ export class Sandbox implements Confinement {
       [...hooks, ...configs].some((one) => isWithin(real, one)) ||
       (isWithin(policy.home, rule.path) && isWithin(real, policy.home) && isDotfile(nameInHome));
     return runsLater ? "What is written there could later run unconfined." : undefined;
+  }
+
+  /** A tool checks several paths in a row, so rules are kept for the rest of this turn of the event loop. */
+  #recentRules(): Rule[] {
+    if (this.#recent?.mode !== this.mode) {
+      this.#recent = { mode: this.mode, rules: this.#policy.rules(this.mode) };
+      setImmediate(() => {
+        this.#recent = undefined;
+      });
+    }
+    return this.#recent.rules;
   }
 
   #start(): Promise<Engine> {
