@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import type { Launch } from "../confinement.ts";
 import { ancestorsOf, entryAt, programsNamed, resolveLinks } from "./paths.ts";
-import { type Policy, type Rule, ruleFor } from "./policy.ts";
+import { isHidden, type Policy, type Rule, ruleFor } from "./policy.ts";
 
 export type MechanismName = "bubblewrap" | "landlock" | "seatbelt";
 
@@ -24,7 +24,7 @@ const TRIAL_TIMEOUT_MS = 20_000;
 
 /** Finds a program that will run unconfined, so never one that a command could have put there. */
 export function trustedProgram(name: string, searchPath: string | undefined, policy: Policy): string | undefined {
-  const rules = policy.rules("workspace");
+  const rules = policy.rules("workspace", []);
   const isFixed = (file: string): boolean => ruleFor(rules, resolveLinks(file)).access !== "write";
   const found = programsNamed(name, searchPath);
   // With / as the workspace, nothing is out of a command's reach.
@@ -81,7 +81,7 @@ export function mountPoints(rules: Rule[]): { rule: Rule; entry: fs.Stats }[] {
   return [...rules, ...[...new Set(above)].map((folder): Rule => ({ path: folder, access: "write" }))]
     .sort((a, b) => a.path.length - b.path.length)
     .flatMap((rule) => {
-      const entry = rule.path === "/" ? undefined : entryAt(rule.path);
+      const entry = rule.path === "/" && !isHidden(rule) ? undefined : entryAt(rule.path);
       return entry ? [{ rule, entry }] : [];
     });
 }

@@ -72,6 +72,7 @@ export class Policy {
   readonly #workspace: string[];
   readonly #allowed: string[];
   readonly #protected: string[];
+  readonly #denied: string[];
   readonly #secret: string[];
   readonly #mixed: string[];
   readonly #sockets: string[];
@@ -100,7 +101,8 @@ export class Policy {
     ];
     this.#allowed = allowWrite.map(locate);
     this.#protected = protect.map(locate);
-    this.#secret = [...new Set([...credentialStores(this.home, this.#agentDir, env), ...denyRead.map(locate)])];
+    this.#denied = denyRead.map(locate);
+    this.#secret = [...new Set(credentialStores(this.home, this.#agentDir, env))];
     this.#mixed = mixedSettings(this.home, this.#agentDir, env);
 
     const listening = listeningSockets().filter((name) => !SERVICE_SOCKET.test(name));
@@ -116,7 +118,7 @@ export class Policy {
   }
 
   /** The rules as the file system stands now, from the root down, without any that changes nothing. */
-  rules(mode: SandboxMode): Rule[] {
+  rules(mode: SandboxMode, denied: string[] = this.#denied): Rule[] {
     const byPath = new Map<string, Rule>();
     const add = (access: Rule["access"], paths: string[], more?: Partial<Rule>): void => {
       for (const path of paths) byPath.set(path, { path, access, ...more });
@@ -135,7 +137,7 @@ export class Policy {
     add("read", [this.#agentDir]);
     add("write", unmoved(this.#allowed));
     add("socket", existing(this.#sockets));
-    add("none", [this.stateDir, ...existing(this.#secret)]);
+    add("none", [this.stateDir, ...existing([...this.#secret, ...denied])]);
     for (const file of existing(this.#mixed)) {
       const text = smallText(file) ?? "";
       const standIn = text.replace(LOGIN_LINE, "");

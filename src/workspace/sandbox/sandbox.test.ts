@@ -327,6 +327,11 @@ describe.each(["bubblewrap", "landlock"])("commands under %s", (mechanism) => {
     expect(await w.ok(`node -e '${script}'`)).toBe("own");
   });
 
+  test("stay confined when the settings hide what the sandbox needs", { denyRead: ["/bin", "/usr"] }, async (w) => {
+    await w.run("echo x > ~/new").catch(() => {});
+    expect(w.has("../home/new")).toBe(false);
+  });
+
   test("end with their process group", {}, async (w) => {
     const { group, closed } = await w.start("sleep 600 & touch started; wait");
     await expect.poll(() => w.has("started")).toBe(true);

@@ -84,7 +84,10 @@ export class Sandbox implements Confinement {
     if (!active) throw new NoSandboxError(reasons.length > 0 ? reasons : [`there is none for ${process.platform}`]);
     const policy = this.#policy;
     const rules = policy.rules(this.mode);
-    const wrapped = await active.mechanism.wrap(launch, rules);
+    const wrapped = await active.mechanism.wrap(launch, rules).catch((error: unknown) => {
+      const advice = "Try again, or have the user check sandbox.denyRead and sandbox.allowWrite.";
+      throw new UserError(`The sandbox could not be set up (${messageOf(error)}). ${advice}`, ExitStatus.failed);
+    });
     const env = { ...wrapped.env, ...active.guard.begin(rules) };
     return {
       ...wrapped,
@@ -178,7 +181,8 @@ export class Sandbox implements Confinement {
     const reasons: string[] = [];
     for (const [name, load] of Object.entries(OPENERS[process.platform] ?? {})) {
       try {
-        const mechanism = await (await load())(policy, policy.rules(this.mode));
+        // Without denyRead, through which a repository could make every mechanism seem broken.
+        const mechanism = await (await load())(policy, policy.rules(this.mode, []));
         const { Guard } = await import("./guard.ts");
         return { active: { mechanism, guard: new Guard(policy, mechanism.enforcesAll) }, reasons };
       } catch (error) {
