@@ -9,11 +9,16 @@ export interface Refusal {
   headers?: Record<string, string>;
   /** Parsed, if it was JSON. */
   body: unknown;
+  /** The request's headers. Servers echo the key that they refuse, and a failure is stored and shown. */
+  sent?: Record<string, string>;
 }
 
 const MAX_DETAIL = 300;
 /** Longer bodies are cut before they are searched. */
 const MAX_EVIDENCE = 4000;
+
+/** Shorter keys are placeholders for local servers, and may be ordinary words. */
+const MIN_KEY_LENGTH = 8;
 
 const OVERFLOW =
   /context[_ ](?:length|window|size|limit)|(?:prompt|input) (?:is )?too long|maximum prompt length|input token count.{0,40}exceeds|token count of \d+ exceeds|exceeded model token limit|reduce the length of the messages|too large for model|range of input length|exceeds the maximum allowed input|prompt exceeds max length|request_too_large/i;
@@ -39,7 +44,7 @@ const NEXT_STEP: Record<FailureKind, string> = {
 };
 
 /** What `host` meant by an error status, or by an error inside a stream. */
-export function classifyRefusal(host: string, { status, headers = {}, body }: Refusal): Failure {
+export function classifyRefusal(host: string, { status, headers = {}, body, sent = {} }: Refusal): Failure {
   if (status !== undefined && status < 400) {
     const target = headers.location ? ` to ${oneLine(headers.location.replace(/\?.*/, ""))}` : "";
     const message = `${host} redirected the request${target}. If you trust that address, use it as the baseUrl.`;
@@ -48,7 +53,7 @@ export function classifyRefusal(host: string, { status, headers = {}, body }: Re
   const evidence = (typeof body === "string" ? body : JSON.stringify(body)).slice(0, MAX_EVIDENCE);
   const kind = kindOf(status ?? statusIn(body), `${headers["x-amzn-errortype"] ?? ""} ${evidence}`);
   const retryAfterMs = retryAfter(headers, evidence);
-  const detail = oneLine(detailOf(body) ?? evidence).replace(/\.$/, "");
+  const detail = oneLine(withoutKeys(detailOf(body) ?? evidence, sent)).replace(/\.$/, "");
   const cause = `${status ? `answered ${status}` : "reported an error"}${detail && `: ${detail}`}`;
   const waits = retryAfterMs && (kind === "rate_limit" || kind === "transient");
   const nextStep = waits ? `Try again in ${Math.ceil(retryAfterMs / 1000)} s.` : NEXT_STEP[kind];
@@ -119,6 +124,13 @@ function retryAfter(headers: Record<string, string>, evidence: string): number |
   const candidates = [Number(headers["retry-after-ms"]), Number(stated) * 1000, Date.parse(stated ?? "") - Date.now()];
   const wait = candidates.find(Number.isFinite);
   return wait === undefined ? undefined : Math.max(0, Math.ceil(wait));
+}
+
+function withoutKeys(text: string, sent: Record<string, string>): string {
+  return Object.entries(sent)
+    .filter(([name]) => /auth|key|token|secret/i.test(name))
+    .map(([, value]) => value.replace(/^Bearer /i, ""))
+    .reduce((masked, key) => (key.length < MIN_KEY_LENGTH ? masked : masked.replaceAll(key, "[key]")), text);
 }
 
 /** A server's words, made short and safe to print. */

@@ -1,15 +1,15 @@
 // One request to a model and its streamed response, on any wire.
 import type { Assembler } from "./assembler.ts";
-import { classifyNetworkError, classifyRefusal } from "./classify.ts";
+import { classifyRefusal } from "./classify.ts";
 import type { AssistantMessageEvent } from "./contract.ts";
 import { FailureError } from "./failure.ts";
-import { expectSuccess, hostOf, request } from "./http/request.ts";
-import type { HttpRequest } from "./http/transport.ts";
+import { expectSuccess, hostOf, networkFailure, request } from "./http/request.ts";
+import type { HttpResponse } from "./http/transport.ts";
 import { Watchdog } from "./http/watchdog.ts";
 import { isRecord } from "./json.ts";
 import { serialize } from "./wires/encoding.ts";
 import { sseFramer } from "./wires/sse.ts";
-import type { Ending, Prompt, Wire } from "./wires/wire.ts";
+import type { Ending, FinalRequest, Prompt, Wire } from "./wires/wire.ts";
 
 const DEFAULT_IDLE_TIMEOUT_MS = 300_000;
 /** Several times what the longest reply takes, at one event for each token. */
@@ -29,7 +29,7 @@ export async function* exchange(wire: Wire, prompt: Prompt, reply: Assembler): A
       if (options.onProviderStreamEvent) await options.onProviderStreamEvent(event, model);
       if (isRecord(event) && event.error) ending.error = event.error;
       else decode(event);
-      if (ending.error) throw new FailureError(classifyRefusal(host, { body: ending.error }));
+      if (ending.error) throw new FailureError(classifyRefusal(host, { body: ending.error, sent: outgoing.headers }));
       if (ending.closed) return;
     }
   }
@@ -42,34 +42,29 @@ export async function* exchange(wire: Wire, prompt: Prompt, reply: Assembler): A
   let drained = false;
   try {
     watchdog.wait(true);
+    const { signal } = connection;
+    if (wire.authorize) await Promise.race([rejectOnAbort(signal), wire.authorize(outgoing, prompt)]);
     const { proxy, transport } = options;
-    const response = await request(outgoing.url, { ...outgoing, proxy, transport, signal: connection.signal });
+    const response = await request(outgoing.url, { ...outgoing, proxy, transport, signal });
     watchdog.pause();
     await options.onResponse?.({ status: response.status, headers: response.headers }, model);
     watchdog.wait(true);
-    await expectSuccess(outgoing.url, response);
-    let bytes = 0;
-    for await (const chunk of response.body) {
+    await expectSuccess(outgoing.url, response, outgoing.headers);
+    for await (const packet of packetsOf(response, outgoing.url, ending)) {
       watchdog.pause();
-      bytes += chunk.length;
-      if (bytes > MAX_RESPONSE_MB * 2 ** 20) throw failure("invalid", `${host} sent more than ${MAX_RESPONSE_MB} MB.`);
-      await read(framer.push(chunk));
+      await read(framer.push(packet));
       if (ending.closed) break;
       const events = reply.take();
       if (events.length > 0) yield events;
       watchdog.wait(events.length > 0);
-      connection.signal.throwIfAborted();
     }
+    options.signal?.throwIfAborted();
     if (!ending.closed) await read(framer.end());
     if (model.compat?.supportsFinishReason === false) ending.reason ??= "stop";
     drained = true;
   } catch (error) {
-    if (error instanceof FailureError || options.signal?.aborted) throw error;
-    // Once the server has said why the reply ended, a broken connection costs at most the token counts.
-    if (!ending.reason) {
-      if (!watchdog.stalled) throw new FailureError(classifyNetworkError(host, error));
-      throw failure("transient", `${host} sent ${watchdog.stalled}. Try again, or raise httpIdleTimeoutMs.`);
-    }
+    if (!watchdog.stalled) throw error;
+    throw failure("transient", `${host} sent ${watchdog.stalled}. Try again, or raise httpIdleTimeoutMs.`);
   } finally {
     watchdog.pause();
     options.signal?.removeEventListener("abort", disconnect);
@@ -78,7 +73,27 @@ export async function* exchange(wire: Wire, prompt: Prompt, reply: Assembler): A
   conclude(reply, ending, host);
 }
 
-async function buildRequest(wire: Wire, prompt: Prompt): Promise<HttpRequest> {
+async function* packetsOf(response: HttpResponse, url: string, ending: Ending): AsyncGenerator<Uint8Array> {
+  let bytes = 0;
+  try {
+    for await (const packet of response.body) {
+      bytes += packet.length;
+      if (bytes > MAX_RESPONSE_MB * 2 ** 20)
+        throw failure("invalid", `${hostOf(url)} sent more than ${MAX_RESPONSE_MB} MB.`);
+      yield packet;
+    }
+  } catch (error) {
+    // Once the server has said why the reply ended, a broken connection costs at most the token counts.
+    if (!ending.reason) throw networkFailure(url, error);
+  }
+}
+
+/** The cloud SDKs take no signal, so waiting for them is given up instead. */
+function rejectOnAbort(signal: AbortSignal): Promise<never> {
+  return new Promise((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
+}
+
+async function buildRequest(wire: Wire, prompt: Prompt): Promise<FinalRequest> {
   const { model, options } = prompt;
   const encoded = wire.encode(prompt);
   if (!/^https?:\/\//i.test(encoded.url) || !URL.canParse(encoded.url)) {
@@ -93,9 +108,7 @@ async function buildRequest(wire: Wire, prompt: Prompt): Promise<HttpRequest> {
     const replacement = await options.onPayload(copy, model);
     payload = isRecord(replacement) ? replacement : copy;
   }
-  const outgoing = { url: encoded.url, method: "POST", headers: mergeHeaders(headers), body: serialize(payload) };
-  await wire.authorize?.(outgoing, prompt);
-  return outgoing;
+  return { url: encoded.url, method: "POST", headers: mergeHeaders(headers), body: serialize(payload) };
 }
 
 /** Later layers win, whatever the case of a name; null removes a header. */

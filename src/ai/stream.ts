@@ -21,9 +21,6 @@ const WIRES: Record<string, () => Promise<Wire>> = {
   "bedrock-converse-stream": async () => (await import("./wires/bedrock.ts")).bedrock,
 };
 
-/** Shorter keys are placeholders for local servers, and may be ordinary words. */
-const MIN_SECRET_LENGTH = 8;
-
 /** Asks a model over the wire that `model.api` names. Transient failures are the caller's to retry. */
 export const stream: StreamFn = async function* (model, context, options = {}) {
   const reply = new Assembler(model, context.messages);
@@ -36,7 +33,7 @@ export const stream: StreamFn = async function* (model, context, options = {}) {
       if (model.reasoning) reply.message.thinkingLevel = prompt.thinking?.level ?? "off";
       for await (const events of exchange(wire, prompt, reply)) for (const event of events) yield event;
     } catch (error) {
-      const failure = failureOf(error, options.apiKey);
+      const failure = failureOf(error);
       if (options.signal?.aborted) reply.abort();
       else if (failure.rejected && !restoreHistory && reply.message.content.length === 0) {
         // One more try, without the signatures or images that the server objects to.
@@ -72,12 +69,7 @@ function loadWire({ api, provider }: Model): Promise<Wire> {
   throw new FailureError({ kind: "invalid", message });
 }
 
-/** Servers echo the key that they refuse, and the message is stored and shown. */
-function failureOf(error: unknown, apiKey = ""): Failure {
-  const failure: Failure =
-    error instanceof FailureError
-      ? error.failure
-      : { kind: "invalid", message: `The request failed: ${messageOf(error)}` };
-  if (apiKey.length < MIN_SECRET_LENGTH) return failure;
-  return { ...failure, message: failure.message.replaceAll(apiKey, "[key]") };
+function failureOf(error: unknown): Failure {
+  if (error instanceof FailureError) return error.failure;
+  return { kind: "invalid", message: `The request failed: ${messageOf(error)}` };
 }

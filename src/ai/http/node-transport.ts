@@ -66,11 +66,16 @@ async function* chunksOf(response: IncomingMessage): AsyncGenerator<Uint8Array> 
   try {
     yield* response.iterator({ destroyOnReturn: false });
   } finally {
-    if (!response.complete && !response.destroyed) {
-      response.socket.unref();
-      const timer = setTimeout(() => response.destroy(), DRAIN_MS).unref();
-      response.on("close", () => clearTimeout(timer));
-    }
-    response.resume();
+    if (!response.destroyed) await release(response);
+  }
+}
+
+async function release(response: IncomingMessage): Promise<void> {
+  const closed = new Promise((resolve) => response.on("close", resolve).resume());
+  if (response.complete) await closed;
+  else {
+    response.socket.unref();
+    const timer = setTimeout(() => response.destroy(), DRAIN_MS).unref();
+    response.on("close", () => clearTimeout(timer));
   }
 }

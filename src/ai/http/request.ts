@@ -38,24 +38,28 @@ export async function request(url: string, options: RequestOptions = {}): Promis
       next = target;
     }
   } catch (error) {
-    throw options.signal?.aborted ? error : new FailureError(classifyNetworkError(hostOf(next.url), error));
+    throw networkFailure(next.url, error, options.signal);
   }
 }
 
 /** The JSON that a successful response holds. Any other outcome throws a `FailureError`. */
 export async function requestJson(url: string, options: RequestOptions = {}): Promise<unknown> {
   const response = await request(url, { ...options, headers: { accept: "application/json", ...options.headers } });
-  await expectSuccess(url, response);
-  const value = parseJson(await readText(response));
+  await expectSuccess(url, response, options.headers);
+  const text = await readText(response).catch((error: unknown) => {
+    throw networkFailure(url, error, options.signal);
+  });
+  const value = parseJson(text);
   if (value !== undefined) return value;
   throw new FailureError({ kind: "invalid", message: `${hostOf(url)} did not answer with JSON. Check the address.` });
 }
 
-export async function expectSuccess(url: string, response: HttpResponse): Promise<void> {
+/** Throws the failure that an error status means. Keys among the `sent` headers are kept out of its message. */
+export async function expectSuccess(url: string, response: HttpResponse, sent?: Record<string, string>): Promise<void> {
   const { status, headers } = response;
   if (status >= 200 && status < 300) return;
   const { text } = await readStart(response, MAX_REFUSAL_BYTES).catch(() => ({ text: "" }));
-  throw new FailureError(classifyRefusal(hostOf(url), { status, headers, body: parseJson(text) ?? text }));
+  throw new FailureError(classifyRefusal(hostOf(url), { status, headers, body: parseJson(text) ?? text, sent }));
 }
 
 export async function readText(response: HttpResponse, maxBytes = MAX_TEXT_BYTES): Promise<string> {
@@ -66,6 +70,12 @@ export async function readText(response: HttpResponse, maxBytes = MAX_TEXT_BYTES
 
 export function hostOf(url: string): string {
   return (URL.canParse(url) && new URL(url).host) || "The model's address";
+}
+
+/** What to throw for an error of the connection. An abort stays what it is. */
+export function networkFailure(url: string, error: unknown, signal?: AbortSignal): unknown {
+  if (signal?.aborted || error instanceof FailureError) return error;
+  return new FailureError(classifyNetworkError(hostOf(url), error));
 }
 
 async function readStart(response: HttpResponse, maxBytes: number): Promise<{ text: string; whole: boolean }> {

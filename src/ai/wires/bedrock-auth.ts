@@ -1,9 +1,8 @@
 import { messageOf } from "../../base/errors.ts";
 import type { AwsCredentials } from "../contract.ts";
 import { FailureError } from "../failure.ts";
-import type { HttpRequest } from "../http/transport.ts";
 import { variable } from "./encoding.ts";
-import type { Prompt } from "./wire.ts";
+import type { FinalRequest, Prompt } from "./wire.ts";
 
 const STANDARD_ADDRESS = /^https:\/\/bedrock-runtime\.us-east-1\.amazonaws\.com\/?$/;
 
@@ -27,10 +26,7 @@ export function bedrockAddress(prompt: Prompt): { baseUrl: string; region: strin
 }
 
 /** Signs a request with AWS Signature Version 4, unless it has a bearer token. */
-export async function signForBedrock(
-  request: HttpRequest & { headers: Record<string, string> },
-  prompt: Prompt,
-): Promise<void> {
+export async function signForBedrock(request: FinalRequest, prompt: Prompt): Promise<void> {
   if (request.headers.authorization) return;
   const credentials = await awsCredentials(prompt).catch((error: unknown) => {
     const message = `Bedrock has no usable credentials (${messageOf(error)}). Set AWS_BEARER_TOKEN_BEDROCK, AWS_PROFILE or AWS keys.`;

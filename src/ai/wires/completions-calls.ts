@@ -37,7 +37,7 @@ export class CallTracker {
     const given = fragment.function?.arguments ?? "";
     const json = typeof given === "string" ? given : JSON.stringify(given);
 
-    let call = this.#find(index, id, name);
+    let call = this.#find(index, id, name, json);
     if (call?.nesting.closed && json.trimStart().startsWith("{")) {
       const { draft } = call;
       if (id && id === call.id && json === draft.json) return; // The whole call, sent once more.
@@ -45,7 +45,7 @@ export class CallTracker {
       if (same && draft.json === "{}")
         draft.json = ""; // A placeholder, now replaced.
       else call = this.#start(name || draft.call.name, id, index);
-    } else if (call && this.#startsAnother(call, id, name)) call = undefined;
+    } else if (call && this.#startsAnother(call, id, name, json)) call = undefined;
     if (!call && !id && !name && !json) return;
 
     call ??= this.#start(name, id, index);
@@ -56,18 +56,22 @@ export class CallTracker {
     if (signature) call.draft.call.thoughtSignature = signature;
   }
 
-  #find(index: number | undefined, id: string, name: string): OpenCall | undefined {
+  #find(index: number | undefined, id: string, name: string, json: string): OpenCall | undefined {
+    const continues = json !== "" && !json.startsWith("{");
     const calls = this.#calls;
     const fits = (call: OpenCall): boolean => index === undefined || call.index === index;
     const found = (id && calls.findLast((call) => call.id === id && fits(call))) || calls.findLast(fits);
-    if (found || name) return found;
-    // A new index without a name goes on with an unfinished call, unless it brings a new id as well.
+    if (found || (name && !(id && continues))) return found;
+    // A new index goes on with an unfinished call, unless it brings a new id as well.
     return calls.findLast((call) => !call.nesting.closed && (!id || call.id === id));
   }
 
-  #startsAnother({ draft, id: knownId, nesting }: OpenCall, id: string, name: string): boolean {
+  #startsAnother({ draft, id: knownId, nesting }: OpenCall, id: string, name: string, json: string): boolean {
     if (!name || !draft.call.name) return false;
-    return name !== draft.call.name || (nesting.closed && id !== "" && id !== knownId);
+    if (name !== draft.call.name) return true;
+    if (!id || id === knownId) return false;
+    // A new id on the same tool: a new call, unless this piece can be the rest of the old one's arguments.
+    return nesting.closed || (draft.json !== "" && json.startsWith("{") && !nesting.canOpenObject);
   }
 
   #start(name: string, id: string, index: number | undefined): OpenCall {
@@ -77,22 +81,28 @@ export class CallTracker {
   }
 }
 
-/** Tells when a JSON object has closed, looking at each character once. */
+/** Tells when a JSON value has closed, looking at each character once. */
 class Nesting {
   closed = false;
   #depth = 0;
   #inString = false;
   #escaped = false;
+  #lastToken = "";
+
+  get canOpenObject(): boolean {
+    return this.#inString || ":,[".includes(this.#lastToken);
+  }
 
   follow(json: string): void {
-    for (let at = 0; at < json.length; at++) {
-      const char = json[at];
+    for (const char of json) {
       if (this.#escaped) this.#escaped = false;
-      else if (char === '"') this.#inString = !this.#inString;
-      else if (this.#inString) this.#escaped = char === "\\";
-      else if (char === "{" || char === "}") {
-        this.#depth += char === "{" ? 1 : -1;
-        this.closed = this.#depth === 0;
+      else if (this.#inString && char !== '"') this.#escaped = char === "\\";
+      else if (char > " ") {
+        if (char === '"') this.#inString = !this.#inString;
+        else if (char === "{") this.#depth++;
+        else if (char === "}") this.#depth--;
+        this.closed = this.#depth === 0 && !this.#inString;
+        this.#lastToken = char;
       }
     }
   }

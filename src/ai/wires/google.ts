@@ -6,17 +6,11 @@ import type { Model } from "../model.ts";
 import { blocksOf, encodeTurns, endpoint, FOREIGN_CALL_SIGNATURE, imagesOf, type TurnEncoder } from "./encoding.ts";
 import type { Ending, Prompt, Wire } from "./wire.ts";
 
-/** Any other reason means that the reply was withheld. */
-const REASONS: Record<string, Ending["reason"]> = {
-  STOP: "stop",
-  MAX_TOKENS: "length",
-  CONTINUATION: "length",
-  OTHER: "failed",
-  MALFORMED_FUNCTION_CALL: "failed",
-  MALFORMED_RESPONSE: "failed",
-  UNEXPECTED_TOOL_CALL: "failed",
-  TOO_MANY_TOOL_CALLS: "failed",
-};
+const REASONS: [RegExp, Ending["reason"]][] = [
+  [/^(?:STOP|FUNCTION_CALL)$/, "stop"],
+  [/^(?:MAX_TOKENS|CONTINUATION)$/, "length"],
+  [/SAFETY|RECITATION|LANGUAGE|BLOCKLIST|PROHIBITED|SPII|ARMOR/, "filtered"],
+];
 /** The most that every Gemini 2.5 model takes. */
 const MAX_BUDGET = 24_576;
 
@@ -35,7 +29,9 @@ export const google: Wire<GenerateContentResponse> = {
     const raw: string | undefined = candidate?.finishReason ?? chunk.promptFeedback?.blockReason;
     if (!raw || raw === "FINISH_REASON_UNSPECIFIED") return;
     ending.raw = raw;
-    ending.reason = (candidate?.finishReason && REASONS[raw]) || "filtered";
+    ending.reason = candidate?.finishReason
+      ? (REASONS.find(([names]) => names.test(raw))?.[1] ?? "failed")
+      : "filtered";
   },
 };
 

@@ -45,7 +45,8 @@ const encoder: TurnEncoder<object> = {
     const thinking = content.flatMap((block) =>
       block.type === "thinking" ? [{ type: "text", text: block.thinking }] : [],
     );
-    const messages = chatTurns.reply(content, model);
+    const unsigned = content.map((block) => ({ ...block, thoughtSignature: undefined }));
+    const messages = chatTurns.reply(unsigned, model);
     if (thinking.length === 0) return messages;
     const text = textOf(content);
     const chunks = [{ type: "thinking", thinking }, ...(text ? [{ type: "text", text }] : [])];

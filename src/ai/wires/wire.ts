@@ -24,6 +24,9 @@ export interface WireRequest {
   body: object;
 }
 
+/** A request with its headers merged and its body serialized. */
+export type FinalRequest = HttpRequest & { headers: Record<string, string> };
+
 /** How a reply ended, as far as the stream has told. A decoder fills it in. */
 export interface Ending {
   /** "filtered": the provider withheld the reply. "failed": it broke down, and may do better next time. */
@@ -52,5 +55,5 @@ export interface Wire<Event = never> {
   /** Server-sent events by default. */
   framer?(): Framer;
   /** Adds credentials that have to be fetched, or that depend on the final bytes. */
-  authorize?(request: HttpRequest & { headers: Record<string, string> }, prompt: Prompt): Promise<void>;
+  authorize?(request: FinalRequest, prompt: Prompt): Promise<void>;
 }

@@ -1,0 +1,74 @@
+import { expect, test } from "vitest";
+import { classifyRefusal } from "./classify.ts";
+import { retryDelay } from "./retry.ts";
+
+const classify = (status, error, headers = {}) => classifyRefusal("host", { status, headers, body: { error } });
+
+test.each([
+  [401, "Incorrect API key", { kind: "auth" }],
+  [400, { message: "API key not valid", status: "INVALID_ARGUMENT" }, { kind: "auth" }],
+  [429, { message: "You exceeded your current quota", code: "insufficient_quota" }, { kind: "quota" }],
+  [400, "Your credit balance is too low", { kind: "quota" }],
+  [429, "Too many tokens, please wait", { kind: "rate_limit" }],
+  [
+    429,
+    { message: "Check your plan and billing details", details: [{ retryDelay: "7s" }] },
+    { kind: "rate_limit", retryAfterMs: 7000 },
+  ],
+  [400, "This model's maximum context length is 8192 tokens", { kind: "overflow", contextWindow: 8192 }],
+  [400, "prompt is too long: 210000 tokens > 200000 maximum", { kind: "overflow", contextWindow: 200_000 }],
+  [
+    400,
+    "The input token count (9) exceeds the maximum number of tokens allowed (8)",
+    { kind: "overflow", contextWindow: 8 },
+  ],
+  [
+    500,
+    { message: "the request exceeds the available context size", n_ctx: 4096 },
+    { kind: "overflow", contextWindow: 4096 },
+  ],
+  [413, "", { kind: "overflow" }],
+  [529, "Overloaded", { kind: "transient" }],
+  [404, "No such model", { kind: "invalid" }],
+  [400, "Invalid `signature` in `thinking` block", { kind: "invalid", rejected: "signature" }],
+  [undefined, { type: "overloaded_error" }, { kind: "transient" }],
+  [undefined, { type: "rate_limit_error" }, { kind: "rate_limit" }],
+  [undefined, { code: "context_length_exceeded" }, { kind: "overflow" }],
+  [undefined, { type: "invalid_request_error" }, { kind: "invalid" }],
+])("%s %j", (status, error, expected) => {
+  expect(classify(status, error)).toMatchObject(expected);
+});
+
+test("Retry-After may be seconds, milliseconds or a date", () => {
+  const wait = (headers) => classify(429, "slow down", headers).retryAfterMs;
+  expect([wait({ "retry-after": "2" }), wait({ "retry-after-ms": "30" }), wait({ "retry-after": "soon" })]).toEqual([
+    2000,
+    30,
+    undefined,
+  ]);
+  expect(wait({ "retry-after": new Date(Date.now() + 3_600_000).toUTCString() })).toBeGreaterThan(3_000_000);
+});
+
+test("a message is one short line without markup or terminal codes", () => {
+  const page = classifyRefusal("host", { status: 502, body: "<html><h1>Bad Gateway</h1></html>" });
+  expect(page.message).toBe("host answered 502: Bad Gateway. Try again shortly.");
+  expect(classify(400, `\x1b[2Ja\nb${"x".repeat(9999)}`).message).toMatch(/^[^\x00-\x1f]{1,400}$/);
+  const wrapped = { message: "Provider error", metadata: { raw: '{"error":{"message":"The cause"}}' } };
+  expect(classify(400, wrapped).message).toContain("400: The cause.");
+});
+
+test("only passing failures are retried, with backoff and never sooner than asked", () => {
+  const policy = { enabled: true, maxRetries: 3, baseDelayMs: 100, maxDelayMs: 300 };
+  expect([1, 2, 3, 4].map((attempt) => retryDelay({ kind: "transient" }, attempt, policy))).toEqual([
+    100,
+    200,
+    300,
+    undefined,
+  ]);
+  expect([250, 301].map((retryAfterMs) => retryDelay({ kind: "rate_limit", retryAfterMs }, 1, policy))).toEqual([
+    250,
+    undefined,
+  ]);
+  for (const kind of ["auth", "quota", "overflow", "invalid"]) expect(retryDelay({ kind }, 1, policy)).toBeUndefined();
+  expect(retryDelay({ kind: "transient" }, 1, { ...policy, enabled: false })).toBeUndefined();
+});

@@ -1,0 +1,151 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { Assembler } from "../assembler.ts";
+import { toolCallsOf } from "../messages.ts";
+import { complete } from "../stream.ts";
+import { assistant, call, chunk, events, modelAt, requestFor, result, say, serve, user } from "../test-support.ts";
+import { CallTracker } from "./completions-calls.ts";
+
+const part = (index, id, name, json) => ({ index, id, function: { name, arguments: json } });
+const _ = undefined;
+const [A, B] = ['{"n":1}', '{"n":2}'];
+
+function assemble(fragments, reason = "stop", history = []) {
+  const reply = new Assembler(modelAt(""), history);
+  const tracker = new CallTracker(reply);
+  for (const fragment of fragments) tracker.add(fragment);
+  reply.finish(reason);
+  return toolCallsOf(reply.message);
+}
+
+describe("sloppy tool calls", () => {
+  test.each(
+    Object.entries({
+      "no index": [part(_, "x", "f", A), part(_, "y", "f", B)],
+      "one index": [part(0, "x", "f", A), part(0, "y", "f", ""), part(0, _, _, B)],
+      "no ids": [part(0, _, "f", A), part(1, _, "f", B)],
+      "one id": [part(0, "x", "f", A), part(1, "x", "f", B)],
+      "one id and one index": [part(0, "x", "f", A), part(0, "x", "f", ""), part(0, _, _, B)],
+      "neither ids nor indexes": [part(_, _, "f", A), part(_, _, "f", B)],
+      "objects as arguments": [part(0, "x", "f", { n: 1 }), part(1, "y", "f", { n: 2 })],
+      "arguments encoded twice": [part(0, "x", "f", JSON.stringify(A)), part(0, "y", "f", JSON.stringify(B))],
+      "ids that change": [
+        part(0, "p", "f", '{"n"'),
+        part(0, "q", "f", ":1}"),
+        part(1, "r", "f", "{"),
+        part(1, "s", _, '"n":2}'),
+      ],
+      "indexes that change": [
+        part(0, "x", "f", '{"n"'),
+        part(1, _, _, ":1}"),
+        part(2, "y", "f", "{"),
+        part(3, "y", "f", '"n":2}'),
+      ],
+      "interleaving by index": [
+        part(0, "x", "f", '{"n"'),
+        part(1, "y", "f", '{"n"'),
+        part(0, _, _, ":1}"),
+        part(1, _, _, ":2}"),
+      ],
+      "interleaving by id": [
+        part(_, "x", "f", '{"n"'),
+        part(_, "y", "f", '{"n"'),
+        part(_, "x", _, ":1}"),
+        part(_, "y", _, ":2}"),
+      ],
+      "a late name": [part(0, "x", null, A), part(0, _, "f", null), part(1, "y", "f", B), part(2, "", "", "")],
+      "a placeholder": [part(0, "x", "f", "{}"), part(0, _, _, A), part(1, "y", "f", B)],
+      "a call sent again whole": [part(0, "x", "f", A), part(0, "x", "f", A), part(1, "y", "f", B)],
+    }),
+  )("%s", (_name, fragments) => {
+    const calls = assemble(fragments);
+    expect(calls.map((made) => [made.name, made.arguments, made.argumentsError])).toEqual([
+      ["f", { n: 1 }, _],
+      ["f", { n: 2 }, _],
+    ]);
+    expect(calls[0].id).not.toBe(calls[1].id);
+  });
+
+  test("arguments survive being cut anywhere, with no id or index to go by", () => {
+    const code = fc.string({ unit: fc.constantFrom(...'{}"\\ a') });
+    const inputs = fc.array(fc.record({ code, inner: fc.record({ code }) }), { minLength: 1, maxLength: 3 });
+    fc.assert(
+      fc.property(inputs, fc.integer({ min: 1, max: 9 }), (list, size) => {
+        const pieces = list.flatMap((input) => JSON.stringify(input).match(new RegExp(`.{1,${size}}`, "g")));
+        expect(assemble(pieces.map((piece) => part(_, _, "f", piece))).map((made) => made.arguments)).toEqual(list);
+      }),
+    );
+  });
+
+  test("no broken call, and no call of a cut-off reply, may run", () => {
+    const calls = [
+      ...assemble([part(0, "x", "f", '{"n":'), part(1, "y", "f", "[1]")]),
+      ...assemble([part(0, "x", "f", A)], "length"),
+    ];
+    expect(calls.map((made) => typeof made.argumentsError)).toEqual(["string", "string", "string"]);
+  });
+
+  test("a broken call does not swallow the next", () => {
+    const calls = assemble([part(0, "x", "f", '{"n":1'), part(0, "y", "f", B)]);
+    expect(calls.map((made) => made.argumentsError === undefined)).toEqual([false, true]);
+  });
+
+  test("an id from earlier in the conversation is not used again", () => {
+    expect(assemble([part(0, "x", "f", A)], "stop", [assistant(modelAt(""), call("x"))])[0].id).not.toBe("x");
+  });
+});
+
+const extra_content = { google: { thought_signature: "c2ln" } };
+const detail = (more) => ({ reasoning_details: [{ type: "reasoning.text", index: 0, ...more }] });
+test.each([
+  [[{ reasoning_content: "let me " }, { reasoning_content: "look" }], { reasoning_content: "let me look" }],
+  [[{ reasoning: "look" }], { reasoning: "look" }],
+  [[detail({ text: "a" }), detail({ text: "b" }), detail({ signature: "s" })], detail({ text: "ab", signature: "s" })],
+])("reasoning and signatures go back as they came: %j", async (deltas, expected) => {
+  const tool_calls = [{ ...part(0, "x", "read", "{}"), extra_content }];
+  const { url, requests } = await serve(
+    events(...deltas.map((delta) => chunk(delta)), chunk({ tool_calls }, "stop")),
+    say("done"),
+  );
+  const reply = await complete(modelAt(url), { messages: [user("go")] });
+  await complete(modelAt(url), { messages: [user("go"), JSON.parse(JSON.stringify(reply)), result("x", "ok")] });
+  expect(JSON.parse(requests[1].raw).messages[1]).toMatchObject({
+    ...expected,
+    tool_calls: [{ id: "x", extra_content }],
+  });
+});
+
+test.each([
+  [{}, { reasoning_effort: "high", max_tokens: 16_384, stream_options: { include_usage: true } }],
+  [{ thinkingFormat: "openrouter" }, { reasoning: { effort: "high" } }],
+  [{ thinkingFormat: "zai" }, { thinking: { type: "enabled" } }],
+  [
+    { thinkingFormat: "qwen", thinkingTokenBudgetField: "thinking_budget" },
+    { enable_thinking: true, thinking_budget: 15_360 },
+  ],
+  [
+    { thinkingFormat: "chat-template", chatTemplateKwargs: { on: { $var: "thinking.enabled" }, n: 1 } },
+    { chat_template_kwargs: { on: true, n: 1 } },
+  ],
+  [
+    { maxTokensField: "max_completion_tokens", supportsStore: true },
+    { max_completion_tokens: 16_384, store: false },
+  ],
+  [{ supportsDeveloperRole: true }, { messages: [{ role: "developer" }, { role: "user" }] }],
+  [
+    { cacheControlFormat: "anthropic" },
+    { messages: Array(2).fill({ content: [{ cache_control: { type: "ephemeral" } }] }) },
+  ],
+  [
+    { openRouterRouting: { only: ["a"] }, promptCacheKeyMode: "enabled" },
+    { provider: { only: ["a"] }, prompt_cache_key: "s" },
+  ],
+])("compat %j", async (compat, expected) => {
+  const model = modelAt("http://127.0.0.1", { reasoning: true, compat });
+  const { json } = await requestFor(
+    model,
+    { systemPrompt: "Be brief.", messages: [user("go")] },
+    { reasoning: "high", sessionId: "s" },
+  );
+  expect(json).toMatchObject(expected);
+});
