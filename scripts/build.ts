@@ -1,5 +1,6 @@
 // Builds dist/: the command as CommonJS chunks and, unless `--cli` is given, the libraries as ES modules with types.
 import { execFileSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { build, type InputOptions } from "rolldown";
@@ -22,11 +23,18 @@ const workers: Record<string, string> = Object.fromEntries(
 );
 
 async function buildCommand(): Promise<void> {
-  await build({ ...shared, input: "src/cli/launch.ts", output: { format: "cjs", file: "dist/cli.js" } });
-  await build({
+  const { output } = await build({
     ...shared,
     input: { main: "src/cli/main.ts", ...workers },
     output: { format: "cjs", dir: "dist/app", minify: !process.env.NO_MINIFY, dynamicImportInCjs: false, strict: true },
+  });
+  const hash = createHash("sha256");
+  for (const chunk of output) if (chunk.type === "chunk") hash.update(chunk.code);
+  await build({
+    ...shared,
+    input: "src/cli/launch.ts",
+    transform: { ...shared.transform, define: { BUILD_ID: JSON.stringify(hash.digest("hex").slice(0, 16)) } },
+    output: { format: "cjs", file: "dist/cli.js" },
   });
   // Node starts a CommonJS entry without its ES module loader, and V8's code cache works on scripts.
   fs.writeFileSync("dist/package.json", '{ "type": "commonjs" }\n');

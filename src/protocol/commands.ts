@@ -105,6 +105,8 @@ export const COMMANDS = {
     { value: string, confirmed: boolean, cancelled: boolean },
   ),
   wait: command("Answer once the session is idle."),
+  pause: command("End the run once the current turn is complete, and answer when the session is idle."),
+  continue: command("Go on with a run that was paused or cut short, without a new message."),
   get_header: command("The first line of the session file."),
   get_branch: command("The entries from the root to the leaf."),
   navigate_tree: command(

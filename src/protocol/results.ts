@@ -95,6 +95,8 @@ interface Data {
   get_entries: { entries: SessionEntry[]; leafId: string | null };
   /** How the last run ended, if there was one. */
   wait: { outcome: Outcome | null };
+  /** Whether a run was left unfinished. Queued messages stay queued. */
+  pause: { paused: boolean };
   get_header: SessionHeader;
   get_branch: { entries: SessionEntry[] };
   get_tree: { tree: SessionTreeNode[]; leafId: string | null };

@@ -1,0 +1,24 @@
+import { ModelRegistry } from "../ai/registry.ts";
+import { ExitStatus } from "../base/errors.ts";
+import { resolveUserPath } from "../config/folders.ts";
+import { loadProjectConfig } from "../config/project.ts";
+import type { ConfigLocation } from "../config/settings.ts";
+import { exportSession } from "../export/export.ts";
+import { SessionManager } from "../history/session-manager.ts";
+import { tell } from "../modes/headless/diagnostics.ts";
+import { createMasker } from "../session/masker.ts";
+import type { Arguments } from "./arguments.ts";
+import { choicesOf } from "./choices.ts";
+import { locateSession } from "./history.ts";
+
+export async function runExport({ flags, messages: [output] }: Arguments, location: ConfigLocation): Promise<number> {
+  const choices = choicesOf(flags, location.cwd);
+  const config = loadProjectConfig(location, choices.approve);
+  const history = SessionManager.open(locateSession(flags.export ?? "", config, choices), { readOnly: true });
+  const target = resolveUserPath(location.cwd, output ?? `belay-session-${history.getSessionId()}.html`);
+  const masker = createMasker(new ModelRegistry(location));
+  const { path, masked } = await exportSession(history, { target, tree: flags.tree, masker });
+  for (const warning of history.warnings) tell(warning);
+  process.stdout.write(`Exported to ${path}, with ${masked} ${masked === 1 ? "secret" : "secrets"} masked.\n`);
+  return ExitStatus.done;
+}

@@ -1,0 +1,36 @@
+import { UserError } from "../base/errors.ts";
+import type { ProjectConfig } from "../config/project.ts";
+import { findById, findMostRecent, findSession } from "../history/locate.ts";
+import { SessionManager } from "../history/session-manager.ts";
+import type { SessionChoices } from "../session/options.ts";
+import { openStored, sessionDirOf, sessionsRootOf } from "../session/storage.ts";
+import type { Flags } from "./flags.ts";
+
+/** The file that a path, an id or the start of an id means. */
+export function locateSession(idOrPath: string, config: ProjectConfig, choices: SessionChoices): string {
+  if (idOrPath.trim() === "")
+    throw new UserError("The session's path or id is empty. List the sessions with belay sessions.");
+  return findSession(idOrPath, {
+    sessionDir: sessionDirOf(config, choices),
+    sessionsRoot: sessionsRootOf(config, choices),
+  });
+}
+
+/** The session file that the flags ask to go on with, if any. */
+export function fileToResume(flags: Flags, config: ProjectConfig, choices: SessionChoices): string | undefined {
+  const sessionDir = sessionDirOf(config, choices);
+  if (flags.fork !== undefined || flags["no-session"]) return undefined;
+  if (flags.session !== undefined) return locateSession(flags.session, config, choices);
+  if (flags["session-id"] !== undefined) return findById(config.cwd, flags["session-id"], sessionDir);
+  return flags.continue ? findMostRecent(config.cwd, sessionDir) : undefined;
+}
+
+export function openHistory(flags: Flags, config: ProjectConfig, choices: SessionChoices): SessionManager {
+  const file = fileToResume(flags, config, choices);
+  if (file) return openStored(file, config, choices);
+  const options = { id: flags["session-id"] };
+  if (flags["no-session"]) return SessionManager.inMemory(config.cwd, options);
+  const sessionDir = sessionDirOf(config, choices);
+  if (flags.fork === undefined) return SessionManager.create(config.cwd, sessionDir, options);
+  return SessionManager.forkFrom(locateSession(flags.fork, config, choices), config.cwd, sessionDir, options);
+}

@@ -1,0 +1,62 @@
+#!/usr/bin/env node
+// Loads the bundled chunks through V8's code cache, which spares each start the parsing and compiling.
+import fs from "node:fs";
+import { createRequire } from "node:module";
+import path from "node:path";
+import vm from "node:vm";
+import { getAgentDir, stateDirOf } from "../config/folders.ts";
+
+/** A hash of all chunks. V8 accepts a stale cache for source of the same length, so it is part of the cache's name. */
+declare const BUILD_ID: string;
+
+const appDir = path.join(__dirname, "app");
+const requireInstalled = createRequire(path.join(appDir, "main.js"));
+const chunks = new Map<string, { exports: unknown }>();
+const uncached = new Map<string, vm.Script>();
+
+// The cache is code, so it lives where the sandbox lets no command write.
+const cacheRoot = path.join(stateDirOf(getAgentDir(process.argv)), "code-cache");
+const cacheDir = path.join(cacheRoot, `${BUILD_ID}-${process.version}-${process.arch}`);
+
+function readCache(name: string): Buffer | undefined {
+  try {
+    return fs.readFileSync(path.join(cacheDir, name));
+  } catch {
+    return undefined;
+  }
+}
+
+function load(specifier: string): unknown {
+  if (!specifier.startsWith("./")) return requireInstalled(specifier);
+  const loaded = chunks.get(specifier);
+  if (loaded) return loaded.exports;
+
+  const filename = path.join(appDir, specifier);
+  const cachedData = readCache(specifier);
+  const source = `(function (exports, require, module, __filename, __dirname) {${fs.readFileSync(filename, "utf8")}\n})`;
+  const script = new vm.Script(source, { filename, cachedData });
+  if (!cachedData || script.cachedDataRejected) uncached.set(specifier, script);
+  const chunk = { exports: {} };
+  chunks.set(specifier, chunk);
+  script.runInThisContext()(chunk.exports, load, chunk, filename, appDir);
+  return chunk.exports;
+}
+
+/** Runs at exit, when the functions that were used have been compiled. A cache that cannot be written is only slower. */
+function saveCaches(): void {
+  if (uncached.size === 0) return;
+  try {
+    if (fs.mkdirSync(cacheDir, { recursive: true, mode: 0o700 })) {
+      const older = fs.readdirSync(cacheRoot).filter((name) => !name.startsWith(BUILD_ID));
+      for (const name of older) fs.rmSync(path.join(cacheRoot, name), { recursive: true });
+    }
+    for (const [name, script] of uncached) {
+      const draft = path.join(cacheDir, `${name}.${process.pid}`);
+      fs.writeFileSync(draft, script.createCachedData(), { mode: 0o600 });
+      fs.renameSync(draft, path.join(cacheDir, name));
+    }
+  } catch {}
+}
+
+process.on("exit", saveCaches);
+load("./main.js");

@@ -1,0 +1,49 @@
+import { codeOf, ExitStatus, UserError } from "../base/errors.ts";
+import { plainText } from "../base/plain-text.ts";
+import { VERSION } from "../base/version.ts";
+import { getAgentDir } from "../config/folders.ts";
+import { parseArguments } from "./arguments.ts";
+import { runSession } from "./run-session.ts";
+import { findSubcommand } from "./subcommands.ts";
+
+async function main(argv: string[]): Promise<number> {
+  const location = { agentDir: getAgentDir(argv), cwd: process.cwd() };
+  // Extensions and the programs that they start read these.
+  if (location.agentDir !== getAgentDir()) process.env.PI_CODING_AGENT_DIR = location.agentDir;
+  if (argv.includes("--offline")) process.env.PI_OFFLINE = "1";
+
+  const subcommand = findSubcommand(argv);
+  if (subcommand) return (await subcommand.load()).run(subcommand.args, location);
+
+  const parsed = parseArguments(argv);
+  const { flags } = parsed;
+  if (flags.version) return print(VERSION);
+  if (flags.help) return print((await import("./help.ts")).helpText());
+  if (flags.export !== undefined) return (await import("./export.ts")).runExport(parsed, location);
+  if (flags.mode === "acp") return (await import("./acp.ts")).runAcpMode(parsed, location);
+  return runSession(argv, parsed, location);
+}
+
+function print(text: string): number {
+  process.stdout.write(`${text}\n`);
+  return ExitStatus.done;
+}
+
+function report(error: unknown): number {
+  const isUsage = codeOf(error)?.startsWith?.("ERR_PARSE_ARGS");
+  // A system error names its cause and its path. Anything else is a bug, and its stack is what a report needs.
+  const isExpected = error instanceof UserError || isUsage || (error instanceof Error && "syscall" in error);
+  const text = error instanceof Error ? (isExpected ? error.message : error.stack) : error;
+  process.stderr.write(`${plainText(String(text))}\n`);
+  return error instanceof UserError ? error.exitStatus : isUsage ? ExitStatus.usage : ExitStatus.failed;
+}
+
+/** Exits once the output is out, whatever timers or sockets an extension has left behind. */
+function exit(status: number): void {
+  const behind = [process.stdout, process.stderr].find((stream) => stream.writable && stream.writableLength > 0);
+  if (behind) setTimeout(exit, 5, status);
+  else process.exit(status);
+}
+
+for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+main(process.argv.slice(2)).catch(report).then(exit);

@@ -1,0 +1,94 @@
+import type { ConfigLocation } from "../config/settings.ts";
+
+/** A subcommand reads its own arguments, answers `--help` and resolves to the exit status. */
+export interface Runnable {
+  run(args: string[], location: ConfigLocation): Promise<number>;
+}
+
+export interface Subcommand {
+  usage: string;
+  help: string;
+  load(): Promise<Runnable>;
+}
+
+export const SUBCOMMANDS: Record<string, Subcommand> = {
+  sessions: {
+    usage: "[WORDS]",
+    help: "List or search the stored sessions",
+    load: () => import("./subcommands/sessions.ts"),
+  },
+  undo: {
+    usage: "",
+    help: "Take back the last prompt that changed files",
+    load: async () => (await import("./subcommands/undo.ts")).undo,
+  },
+  redo: { usage: "", help: "Take back an undo", load: async () => (await import("./subcommands/undo.ts")).redo },
+  diff: {
+    usage: "[--all]",
+    help: "Show what the last prompt, or the session, changed",
+    load: async () => (await import("./subcommands/undo.ts")).diff,
+  },
+  auth: { usage: "login|logout|check", help: "Sign in, or store a key", load: () => import("./subcommands/auth.ts") },
+  install: {
+    usage: "SOURCE [-l]",
+    help: "Install a package from npm:, git:, a URL or a path",
+    load: async () => (await import("./subcommands/packages.ts")).install,
+  },
+  remove: {
+    usage: "SOURCE [-l]",
+    help: "Remove a package",
+    load: async () => (await import("./subcommands/packages.ts")).remove,
+  },
+  uninstall: {
+    usage: "SOURCE [-l]",
+    help: "The same as remove",
+    load: async () => (await import("./subcommands/packages.ts")).remove,
+  },
+  list: {
+    usage: "",
+    help: "List the installed packages",
+    load: async () => (await import("./subcommands/packages.ts")).list,
+  },
+  update: {
+    usage: "[SOURCE|--models]",
+    help: "Update packages, or the model catalog",
+    load: async () => (await import("./subcommands/packages.ts")).update,
+  },
+  config: {
+    usage: "[-l]",
+    help: "Switch the parts of packages on and off",
+    load: async () => (await import("./subcommands/packages.ts")).config,
+  },
+  mcp: {
+    usage: "add|list|remove|login|logout",
+    help: "Manage MCP servers",
+    load: () => import("./subcommands/mcp.ts"),
+  },
+  try: {
+    usage: "-n N --until CHECK TASK",
+    help: "Run attempts side by side, and apply the best",
+    load: () => import("./subcommands/try.ts"),
+  },
+  ps: { usage: "", help: "List the hosted sessions", load: async () => (await import("./subcommands/hosted.ts")).ps },
+  attach: {
+    usage: "[ID]",
+    help: "Open the terminal interface on a hosted session",
+    load: async () => (await import("./subcommands/hosted.ts")).attach,
+  },
+  stop: { usage: "ID", help: "End a hosted session", load: async () => (await import("./subcommands/hosted.ts")).stop },
+  serve: {
+    usage: "",
+    help: "Host sessions for browsers and other clients",
+    load: () => import("./subcommands/serve.ts"),
+  },
+};
+
+/** The subcommand that the first word names. Only `--agent-dir` and `--offline` may come before it. */
+export function findSubcommand(argv: string[]): { load: Subcommand["load"]; args: string[] } | undefined {
+  const end = argv.includes("--") ? argv.indexOf("--") : argv.length;
+  const isGlobal = (word: string, index: number): boolean =>
+    index < end && (/^--(offline$|agent-dir($|=))/.test(word) || argv[index - 1] === "--agent-dir");
+  const [name = "", ...args] = argv.filter((word, index) => !isGlobal(word, index));
+  const subcommand = Object.hasOwn(SUBCOMMANDS, name) ? SUBCOMMANDS[name] : undefined;
+  return subcommand && { load: subcommand.load, args };
+}

@@ -1,0 +1,5 @@
+import { UserError } from "../../base/errors.ts";
+
+export async function run(): Promise<number> {
+  throw new UserError("This command is not built yet.");
+}

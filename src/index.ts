@@ -1,0 +1,17 @@
+import { AgentSession } from "./session/agent-session.ts";
+import type { SessionOptions } from "./session/options.ts";
+
+export { type AgentTool, type AgentToolResult, errorResult, textResult } from "./agent/tool.ts";
+export { ModelRegistry } from "./ai/registry.ts";
+export { scriptedModel } from "./ai/scripted.ts";
+export { UserError } from "./base/errors.ts";
+export { VERSION } from "./base/version.ts";
+export { SessionManager } from "./history/session-manager.ts";
+export type { Outcome, SessionEvent } from "./protocol/events.ts";
+export type { SessionHandle } from "./protocol/handle.ts";
+export type { AgentSession, SessionOptions };
+
+/** Opens a session as the command would: with the user's settings and keys, the sandbox and undo. Close it when done. */
+export async function createAgentSession(options: SessionOptions = {}): Promise<{ session: AgentSession }> {
+  return { session: await AgentSession.open(options) };
+}

@@ -1,0 +1,51 @@
+import { ExitStatus } from "../../base/errors.ts";
+import { plainText } from "../../base/plain-text.ts";
+import type { CommandOf } from "../../protocol/commands.ts";
+import { isPrinted, type Outcome } from "../../protocol/events.ts";
+import type { SessionHandle } from "../../protocol/handle.ts";
+import { listEvent, reportProblems, tell } from "./diagnostics.ts";
+import { runHeadless } from "./ending.ts";
+
+export interface PrintOptions {
+  prompts: CommandOf<"prompt">[];
+  /** Print every event as a line of JSON, rather than the answer. */
+  json: boolean;
+  verbose: boolean;
+}
+
+/** Runs the prompts one after another, stopping at the first that does not succeed. Resolves to the exit status. */
+export function runPrint(handle: SessionHandle, { prompts, json, verbose }: PrintOptions): Promise<number> {
+  return runHeadless(handle, async (output) => {
+    const { snapshot, events } = await handle.watch();
+    for (const notice of snapshot.notices) tell(notice.message);
+    if (json) output.writeRecord(await handle.send({ type: "get_header" }));
+
+    const following = (async (): Promise<void> => {
+      for await (const { event } of events) {
+        reportProblems(event);
+        if (verbose) listEvent(event);
+        const behind = json && isPrinted(event) && output.writeRecord(event);
+        if (behind) await behind;
+      }
+    })();
+    const outcome = await runPrompts(handle, prompts).finally(() => handle.close().then(() => following));
+
+    if (outcome?.status === "done" && outcome.answer && !json) {
+      const answer = process.stdout.isTTY ? plainText(outcome.answer) : outcome.answer;
+      output.write(answer.endsWith("\n") ? answer : `${answer}\n`);
+    }
+    if (outcome && "reason" in outcome) tell(outcome.reason);
+    return ExitStatus[outcome?.status ?? "done"];
+  });
+}
+
+/** The outcome of the last run, or null if extensions handled the prompts without one. */
+async function runPrompts(handle: SessionHandle, prompts: CommandOf<"prompt">[]): Promise<Outcome | null> {
+  let outcome: Outcome | null = null;
+  for (const prompt of prompts) {
+    await handle.send({ ...prompt, streamingBehavior: "followUp" });
+    ({ outcome } = await handle.send({ type: "wait" }));
+    if (outcome && outcome.status !== "done") break;
+  }
+  return outcome;
+}

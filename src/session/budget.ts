@@ -1,0 +1,81 @@
+import type { Turn } from "../agent/loop.ts";
+import { textOf, toolCallsOf } from "../ai/messages.ts";
+import type { SessionChoices } from "./options.ts";
+
+type Limits = Pick<SessionChoices, "maxTurns" | "maxCost" | "maxTimeMs">;
+
+/** Enough for a model to poll a server that is starting, and to have noticed that nothing changes. */
+const MAX_SAME_FAILURES = 8;
+const MAX_REMEMBERED_CALLS = 200;
+const MAX_SIGNATURE_LENGTH = 2000;
+
+/** What a run has used up, and the reason to end it once that is too much. */
+export class Budget {
+  private turns = 0;
+  private readonly startedAt = Date.now();
+  private readonly costAtStart: number;
+  private readonly failures = new Map<string, number>();
+  private readonly successes = new Set<string>();
+  private stuckOn: string | undefined;
+  private readonly limits: Limits;
+
+  /** Costs are readings of a meter that only rises. */
+  constructor(limits: Limits, costSoFar: number) {
+    this.limits = limits;
+    this.costAtStart = costSoFar;
+  }
+
+  /** Undefined without a time limit. */
+  get msLeft(): number | undefined {
+    return this.limits.maxTimeMs && Math.max(0, this.startedAt + this.limits.maxTimeMs - Date.now());
+  }
+
+  get timeReason(): string {
+    return `Stopped after ${(this.limits.maxTimeMs ?? 0) / 1000} s (--max-time). Go on with belay -c.`;
+  }
+
+  count({ message, toolResults }: Turn): void {
+    this.turns++;
+    for (const [index, call] of toolCallsOf(message).entries()) {
+      const result = toolResults[index];
+      const signature = abridged(`${call.name} ${JSON.stringify(call.arguments)}`);
+      if (result?.isError) this.countFailure(call.name, signature, textOf(result.content));
+      else this.countSuccess(signature);
+    }
+  }
+
+  /** Why there must be no further request, if so. */
+  exhausted(costSoFar: number): string | undefined {
+    const { maxTurns, maxCost } = this.limits;
+    const spent = costSoFar - this.costAtStart;
+    if (maxTurns && this.turns >= maxTurns)
+      return `Stopped after ${this.turns} turns (--max-turns). Go on with belay -c.`;
+    if (maxCost && spent >= maxCost)
+      return `Stopped after spending $${spent.toFixed(4)} (--max-cost). Go on with belay -c.`;
+    return this.msLeft === 0 ? this.timeReason : this.stuckOn;
+  }
+
+  private countFailure(toolName: string, signature: string, output: string): void {
+    // Times, ports and process ids differ between failures that are otherwise the same.
+    const key = `${signature} ${abridged(output).replace(/\d+/g, "0")}`;
+    const count = (this.failures.get(key) ?? 0) + 1;
+    if (this.failures.size >= MAX_REMEMBERED_CALLS) this.failures.clear();
+    this.failures.set(key, count);
+    if (count < MAX_SAME_FAILURES) return;
+    this.stuckOn = `Stopped because the same ${toolName} call failed ${count} times: ${output.trim().split("\n").at(-1)?.slice(0, 200)}`;
+  }
+
+  /** Something new that worked may have changed how the failing call would go. */
+  private countSuccess(signature: string): void {
+    if (this.successes.has(signature)) return;
+    if (this.successes.size >= MAX_REMEMBERED_CALLS) this.successes.clear();
+    this.successes.add(signature);
+    this.failures.clear();
+  }
+}
+
+/** A copy of the two ends, which does not keep a long text alive. */
+function abridged(text: string): string {
+  if (text.length <= MAX_SIGNATURE_LENGTH) return text;
+  return JSON.stringify([text.slice(0, MAX_SIGNATURE_LENGTH / 2), text.length, text.slice(-MAX_SIGNATURE_LENGTH / 2)]);
+}

@@ -1,0 +1,120 @@
+import { messageOf, UserError } from "../base/errors.ts";
+import { estimateAllTokens } from "../history/compaction/estimate.ts";
+import { type CompactionSettings, scaleCompaction, shouldCompact } from "../history/compaction/limits.ts";
+import type { CompactionPreparation } from "../history/compaction/plan.ts";
+import type { CompactionReason } from "../protocol/events.ts";
+import type { CompactionResult } from "../protocol/results.ts";
+import type { AgentSession } from "./agent-session.ts";
+import { nameOf } from "./model-choice.ts";
+
+const MAX_FRUITLESS_ROUNDS = 2;
+/** A round that leaves more than this share of the context has gained nothing. */
+const FRUITLESS_SHARE = 0.95;
+
+function settingsOf({ settings, models }: AgentSession): CompactionSettings {
+  const model = models.required();
+  const { modelOverrides, ...general } = settings.compaction;
+  return scaleCompaction({ ...general, ...modelOverrides?.[nameOf(model)] }, model);
+}
+
+/** Keeps at most `share` of the context. Undefined if there is nothing to summarise. */
+async function prepare(session: AgentSession, share: number): Promise<CompactionPreparation | undefined> {
+  const { prepareCompaction } = await import("../history/compaction/plan.ts");
+  const { messages } = session;
+  const settings = settingsOf(session);
+  const keepRecentTokens = Math.min(settings.keepRecentTokens, Math.floor(estimateAllTokens(messages) * share));
+  // An answer to a summary of the prompt would pass for an answer to the prompt.
+  const isPromptUnanswered =
+    messages.findLast((message) => message.role !== "assistant" || message.stopReason !== "error")?.role === "user";
+  const maxKeptTokens = isPromptUnanswered ? Number.POSITIVE_INFINITY : settings.maxKeptTokens;
+  return prepareCompaction(session.history, { ...settings, keepRecentTokens, maxKeptTokens });
+}
+
+interface Request {
+  reason: CompactionReason;
+  customInstructions?: string;
+  signal: AbortSignal;
+}
+
+async function compactAs(
+  session: AgentSession,
+  preparation: CompactionPreparation,
+  { reason, customInstructions, signal }: Request,
+): Promise<CompactionResult> {
+  const { feed, history } = session;
+  feed.emit({ type: "compaction_start", reason });
+  try {
+    const { summarizeOlder } = await import("./summaries.ts");
+    const made = await session.work.during("compaction", () =>
+      summarizeOlder(session, preparation, customInstructions, signal),
+    );
+    const id = history.appendCompaction(
+      made.summary,
+      made.firstKeptEntryId,
+      made.tokensBefore,
+      made.details,
+      false,
+      made.usage,
+    );
+    const result = { ...made, firstKeptEntryId: made.firstKeptEntryId ?? id };
+    session.announceContext("compaction");
+    feed.emit({ type: "compaction_end", reason, result, aborted: false, willRetry: reason === "overflow" });
+    return result;
+  } catch (error) {
+    const errorMessage = signal.aborted ? undefined : messageOf(error);
+    feed.emit({ type: "compaction_end", reason, aborted: signal.aborted, willRetry: false, errorMessage });
+    throw error;
+  }
+}
+
+export async function compactNow(
+  session: AgentSession,
+  customInstructions: string | undefined,
+  signal: AbortSignal,
+): Promise<CompactionResult> {
+  const preparation = await prepare(session, 1 / 2);
+  if (!preparation) throw new UserError("There is nothing to compact yet.");
+  return compactAs(session, preparation, { reason: "manual", customInstructions, signal });
+}
+
+/** Keeps one run inside the model's window. Its methods resolve to the reason why that cannot be done, if so. */
+export class RoomKeeper {
+  private fruitlessRounds = 0;
+  private overflowsInARow = 0;
+  private readonly session: AgentSession;
+  private readonly signal: AbortSignal;
+
+  constructor(session: AgentSession, signal: AbortSignal) {
+    this.session = session;
+    this.signal = signal;
+  }
+
+  async beforeRequest(): Promise<string | undefined> {
+    const { session } = this;
+    const isFull = shouldCompact(session.contextTokens(), session.models.required().contextWindow, settingsOf(session));
+    // With nothing to summarise, the request goes as it is: the estimate may be too high.
+    const preparation = isFull && this.overflowsInARow === 0 ? await prepare(session, 1 / 2) : undefined;
+    return preparation && this.round(preparation, "threshold");
+  }
+
+  async afterOverflow(): Promise<string | undefined> {
+    this.overflowsInARow++;
+    const preparation = await prepare(this.session, 1 / 4 ** this.overflowsInARow);
+    if (preparation) return this.round(preparation, "overflow");
+    return "There is nothing left to summarise. Send a shorter prompt, or use a model with a larger window.";
+  }
+
+  afterReply(): void {
+    this.overflowsInARow = 0;
+  }
+
+  private async round(preparation: CompactionPreparation, reason: CompactionReason): Promise<string | undefined> {
+    const { session, signal } = this;
+    const before = estimateAllTokens(session.messages);
+    const failure = await compactAs(session, preparation, { reason, signal }).then(() => undefined, messageOf);
+    const hasGained = estimateAllTokens(session.messages) < before * FRUITLESS_SHARE;
+    this.fruitlessRounds = hasGained || signal.aborted ? 0 : this.fruitlessRounds + 1;
+    if (this.fruitlessRounds < MAX_FRUITLESS_ROUNDS) return undefined;
+    return `The context is full, and two rounds of compaction made no room. ${failure ?? "Start a new session, or use a model with a larger window."}`;
+  }
+}

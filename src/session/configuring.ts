@@ -1,0 +1,43 @@
+import { UserError } from "../base/errors.ts";
+import { conform, describeProblems, problemsOf, type Schema } from "../base/schema.ts";
+import { didYouMean } from "../base/suggest.ts";
+import { updateSettings } from "../config/settings.ts";
+import { SETTINGS_SCHEMA } from "../config/settings-schema.ts";
+import { saveTrust } from "../config/trust.ts";
+import type { AgentSession } from "./agent-session.ts";
+
+const TRUST = "Trust it";
+const NOT_NOW = "Not this time";
+const NEVER = "Do not trust it";
+
+export async function saveSetting(session: AgentSession, key: string, given: unknown): Promise<void> {
+  const path = key.split(".");
+  let schema: Schema = SETTINGS_SCHEMA;
+  for (const name of path) {
+    const known = schema.properties ?? {};
+    if (!Object.hasOwn(known, name))
+      throw new UserError(`There is no setting "${key}".${didYouMean(name, Object.keys(known))}`);
+    schema = known[name] as Schema;
+  }
+  const value = conform(schema, given);
+  const problems = value === undefined ? [] : problemsOf(schema, value);
+  if (problems.length > 0) throw new UserError(`${describeProblems(problems, key)}.`);
+  await updateSettings(session.config, "user", () => [[path, value]]);
+  session.readConfig();
+  if (/^(sandbox|shell)/.test(key)) session.dialogs.notify(`${key} applies from the next /reload.`);
+}
+
+export async function decideTrust(session: AgentSession, isTrusted: boolean): Promise<void> {
+  await saveTrust(session.config, isTrusted);
+  session.approve = undefined;
+  await session.reload();
+}
+
+export async function askForTrust(session: AgentSession): Promise<void> {
+  const choice = await session.dialogs.select({
+    title: `Trust ${session.config.cwd}?`,
+    message: "It has its own settings, extensions or skills. Extensions run with all of your rights.",
+    options: [TRUST, NOT_NOW, NEVER],
+  });
+  if (choice === TRUST || choice === NEVER) await decideTrust(session, choice === TRUST);
+}

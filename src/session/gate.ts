@@ -1,0 +1,57 @@
+import { type AgentToolResult, errorResult } from "../agent/tool.ts";
+import type { CheckedCall } from "../agent/tool-calls.ts";
+import type { InputContent } from "../ai/messages.ts";
+import { messageOf } from "../base/errors.ts";
+import { formatSize, truncateHead } from "../base/truncate.ts";
+import { BUILTIN_TOOLS, type BuiltinToolName } from "../tools/declarations.ts";
+import type { AgentSession } from "./agent-session.ts";
+import { withSecretsRestored } from "./placeholders.ts";
+
+/** Tools that cut their own output get room for their note about it. */
+const OUTPUT_SLACK = 2;
+
+/** The one way in which a valid call runs: secrets, permission, checkpoint, the tool, masking, size. */
+export async function passGate(session: AgentSession, call: CheckedCall): Promise<AgentToolResult> {
+  const { masker, confined } = session.workbench;
+  const onUpdate: CheckedCall["onUpdate"] = (partial) => call.onUpdate(masker.maskDeep(partial));
+  const result = await run(session, { ...call, onUpdate }).catch((error: unknown) => errorResult(messageOf(error)));
+  return withinSize(masker.maskDeep(result), confined.limits().maxBytes * OUTPUT_SLACK);
+}
+
+async function run(session: AgentSession, call: CheckedCall): Promise<AgentToolResult> {
+  const { workbench, toolbox, undo } = session;
+  const isBuiltIn = toolbox.isBuiltIn(call.tool);
+  const goesOutside =
+    isBuiltIn && call.args.outside === true && call.args.job === undefined && workbench.mode !== "off";
+  if (goesOutside) await (await import("./permission.ts")).requestOutside(session, call);
+
+  const env = goesOutside ? workbench.outside : workbench.confined;
+  const args = await withSecretsRestored(call, env.workspace, workbench.masker);
+  // A file tool saves its own file as it writes. What anything else may touch cannot be known beforehand.
+  if (!isBuiltIn || call.tool.name === "bash") await undo.beforeCommand();
+  if (call.signal.aborted) return errorResult("Not run: the user stopped the run.");
+
+  const tool = goesOutside ? BUILTIN_TOOLS[call.tool.name as BuiltinToolName](env) : call.tool;
+  const execute = async (): Promise<AgentToolResult> => tool.execute(call.id, args, call.signal, call.onUpdate);
+  return goesOutside ? workbench.sandbox.outside(execute) : execute();
+}
+
+function withinSize(result: AgentToolResult, maxBytes: number): AgentToolResult {
+  if (!Array.isArray(result?.content)) return result;
+  let room = maxBytes;
+  const content = result.content.flatMap((block): InputContent[] => {
+    if (block.type !== "text") return [block];
+    const before = room;
+    const size = Buffer.byteLength(block.text);
+    room -= size;
+    if (room >= 0) return [block];
+    if (before < 0) return [];
+    const start =
+      truncateHead(block.text, { maxBytes: before, maxLines: Number.POSITIVE_INFINITY }).content ||
+      block.text.slice(0, before / 4);
+    return [
+      { ...block, text: `${start}\n[Cut: the result was over ${formatSize(maxBytes)}. Ask for less at a time.]` },
+    ];
+  });
+  return { ...result, content };
+}

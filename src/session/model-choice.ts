@@ -1,0 +1,219 @@
+import type { AssistantMessageEvent, StreamOptions } from "../ai/contract.ts";
+import type { Context, Message } from "../ai/messages.ts";
+import {
+  clampThinkingLevel,
+  getSupportedThinkingLevels,
+  type Model,
+  THINKING_LEVELS,
+  type ThinkingLevel,
+} from "../ai/model.ts";
+import { ModelRegistry } from "../ai/registry.ts";
+import type { RetryPolicy } from "../ai/retry.ts";
+import { chooseInitialModel, NO_MODEL_HELP, resolveScope, type ScopedModel } from "../ai/select-model.ts";
+import { UserError } from "../base/errors.ts";
+import type { ResultOf } from "../protocol/results.ts";
+import type { AgentSession } from "./agent-session.ts";
+
+export const nameOf = (model: Model): string => `${model.provider}/${model.id}`;
+
+/** Which model a session talks to, how hard it thinks, and how it is asked. */
+export class ModelChoice {
+  readonly registry: ModelRegistry;
+  model: Model | undefined;
+  scope: ScopedModel[] = [];
+  /** Kept apart from what the model can do, so that passing through a plain model does not lose it. */
+  private wantedLevel: ThinkingLevel = "off";
+  private readonly learntWindows = new Map<string, number>();
+  private readonly session: AgentSession;
+
+  constructor(session: AgentSession) {
+    const { oauthClientIds, httpProxy } = session.settings;
+    this.session = session;
+    this.registry =
+      session.options.modelRegistry ??
+      new ModelRegistry({ agentDir: session.config.agentDir, settings: { oauthClientIds, proxy: httpProxy } });
+    this.registry.onNotice = (message) => session.dialogs.notify(message, "warning");
+  }
+
+  get thinkingLevel(): ThinkingLevel {
+    return this.model ? clampThinkingLevel(this.model, this.wantedLevel) : "off";
+  }
+
+  get retryPolicy(): RetryPolicy {
+    const { maxAgentDelayMs, ...policy } = this.session.settings.retry;
+    return { ...policy, maxDelayMs: maxAgentDelayMs };
+  }
+
+  required(): Model {
+    if (!this.model) throw new UserError(NO_MODEL_HELP);
+    return this.model;
+  }
+
+  /** Follows the options, then the history, then the settings. There may be no model at all. */
+  async chooseFirst(): Promise<void> {
+    const { options, settings, history } = this.session;
+    this.setScope(options.models ?? settings.enabledModels ?? []);
+    const chosen = await this.findFirst();
+    if (chosen && options.apiKey) this.registry.setRuntimeApiKey(chosen.model.provider, options.apiKey);
+    this.model = chosen?.model;
+    this.wantedLevel =
+      options.thinkingLevel ??
+      chosen?.thinkingLevel ??
+      storedLevel(history.getThinkingLevel()) ??
+      this.configuredLevel() ??
+      settings.defaultThinkingLevel;
+    this.reportWarnings();
+  }
+
+  /** Goes back to what the branch last used, where that is still to be had. */
+  restore(): void {
+    const { history } = this.session;
+    const last = history.getModel();
+    const model = last && this.registry.find(last.provider, last.modelId);
+    if (model && this.registry.hasConfiguredAuth(model)) this.model = this.withLearntWindow(model);
+    this.wantedLevel = storedLevel(history.getThinkingLevel()) ?? this.wantedLevel;
+  }
+
+  /** Stores the model and the level, if the branch does not already say so. */
+  record(): void {
+    const { model, thinkingLevel } = this;
+    const { history } = this.session;
+    const last = history.getModel();
+    if (model && (last?.provider !== model.provider || last.modelId !== model.id))
+      history.appendModelChange(model.provider, model.id);
+    if (model?.reasoning && history.getThinkingLevel() !== thinkingLevel)
+      history.appendThinkingLevelChange(thinkingLevel);
+  }
+
+  select({ model, thinkingLevel }: ScopedModel): void {
+    const before = this.thinkingLevel;
+    this.model = this.withLearntWindow(model);
+    this.changeLevel(thinkingLevel ?? this.configuredLevel() ?? this.wantedLevel, before);
+  }
+
+  selectById(provider: string, id: string): Model {
+    const model = this.registry.find(provider, id);
+    if (!model) throw new UserError(`Model not found: ${provider}/${id}. See belay --list-models.`);
+    if (!this.registry.hasConfiguredAuth(model))
+      throw new UserError(`There is no key for ${provider}. Run belay auth login ${provider}.`);
+    this.select({ model });
+    return this.required();
+  }
+
+  cycle(step: 1 | -1): ResultOf<"cycle_model"> {
+    const isScoped = this.scope.length > 0;
+    const ring = isScoped ? this.scope : this.registry.getAvailable().map((model) => ({ model }));
+    const position = ring.findIndex(({ model }) => this.model && nameOf(model) === nameOf(this.model));
+    const next = ring.at((position + step) % ring.length);
+    if (!next || (ring.length === 1 && position === 0)) return null;
+    this.select(next);
+    return { model: this.required(), thinkingLevel: this.thinkingLevel, isScoped };
+  }
+
+  setScope(patterns: string[]): void {
+    this.scope = patterns.length > 0 ? resolveScope(this.registry, patterns) : [];
+    this.reportWarnings();
+  }
+
+  supportedLevels(): ThinkingLevel[] {
+    return this.model ? getSupportedThinkingLevels(this.model) : ["off"];
+  }
+
+  setThinkingLevel(level: ThinkingLevel): void {
+    this.changeLevel(level, this.thinkingLevel);
+  }
+
+  cycleThinkingLevel(): ResultOf<"cycle_thinking_level"> {
+    const levels = this.supportedLevels();
+    const level = levels[(levels.indexOf(this.thinkingLevel) + 1) % levels.length];
+    if (!level || levels.length === 1) return null;
+    this.setThinkingLevel(level);
+    return { level };
+  }
+
+  /** A window that a server states is truer than the catalog's. */
+  learnWindow(contextWindow: number): void {
+    const model = this.required();
+    this.learntWindows.set(nameOf(model), contextWindow);
+    this.model = this.withLearntWindow(model);
+  }
+
+  /** The first fallback model that has not been tried. */
+  nextFallback(tried: ReadonlySet<string>): ScopedModel | undefined {
+    const candidates = resolveScope(this.registry, this.session.settings.fallbackModels ?? []);
+    this.reportWarnings();
+    return candidates.find(({ model }) => !tried.has(nameOf(model)));
+  }
+
+  /** One request to the current model, under the session's settings. */
+  stream(context: Context, options: StreamOptions): AsyncIterable<AssistantMessageEvent> {
+    const { settings, history } = this.session;
+    const messages = settings.images.blockImages ? context.messages.map(withoutImages) : context.messages;
+    return (this.session.options.stream ?? this.registry.stream)(
+      this.required(),
+      { ...context, messages },
+      {
+        reasoning: this.thinkingLevel,
+        thinkingBudgets: settings.thinkingBudgets,
+        sessionId: history.getSessionId(),
+        idleTimeoutMs: settings.httpIdleTimeoutMs === "disabled" ? 0 : settings.httpIdleTimeoutMs,
+        proxy: settings.httpProxy,
+        cacheRetention: process.env.PI_CACHE_RETENTION === "long" ? "long" : undefined,
+        ...options,
+      },
+    );
+  }
+
+  private async findFirst(): Promise<ScopedModel | undefined> {
+    const { options, settings, history } = this.session;
+    if (typeof options.model === "object") return { model: options.model };
+    if (options.local !== undefined) {
+      const { fetchLocalModel } = await import("./providers.ts");
+      return { model: await fetchLocalModel(this.session, options.local, options.onProgress) };
+    }
+    if (options.apiKey && !options.model && !options.models && !options.provider) {
+      throw new UserError("--api-key needs --model, so that the key goes to the right provider.");
+    }
+    const { defaultProvider, defaultModel } = settings;
+    const preferences = {
+      pattern: options.model,
+      provider: options.provider,
+      scope: this.scope,
+      restored: history.getModel(),
+    };
+    return chooseInitialModel(this.registry, { ...preferences, defaultProvider, defaultModel });
+  }
+
+  private configuredLevel(): ThinkingLevel | undefined {
+    return this.model && this.session.settings.modelThinkingLevels?.[nameOf(this.model)];
+  }
+
+  private changeLevel(level: ThinkingLevel, before: ThinkingLevel): void {
+    this.wantedLevel = level;
+    this.record();
+    if (this.thinkingLevel !== before)
+      this.session.feed.emit({ type: "thinking_level_changed", level: this.thinkingLevel });
+    this.session.feed.publishFacts();
+  }
+
+  private withLearntWindow(model: Model): Model {
+    const contextWindow = this.learntWindows.get(nameOf(model)) ?? model.contextWindow;
+    if (contextWindow >= model.contextWindow) return model;
+    return { ...model, contextWindow, maxTokens: Math.min(model.maxTokens, Math.floor(contextWindow / 4)) };
+  }
+
+  private reportWarnings(): void {
+    for (const warning of this.registry.warnings.splice(0)) this.session.dialogs.notify(warning, "warning");
+  }
+}
+
+function storedLevel(stored: string | undefined): ThinkingLevel | undefined {
+  return THINKING_LEVELS.find((level) => level === stored);
+}
+
+function withoutImages(message: Message): Message {
+  if (message.role === "assistant" || !Array.isArray(message.content)) return message;
+  if (!message.content.some((block) => block.type === "image")) return message;
+  const note = { type: "text", text: "[An image is left out: the user's settings block images.]" } as const;
+  return { ...message, content: message.content.map((block) => (block.type === "image" ? note : block)) };
+}

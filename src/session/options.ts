@@ -1,0 +1,85 @@
+import type { AgentTool } from "../agent/tool.ts";
+import type { StreamFn } from "../ai/contract.ts";
+import type { Model, ThinkingLevel } from "../ai/model.ts";
+import type { ModelRegistry } from "../ai/registry.ts";
+import type { ProjectConfig } from "../config/project.ts";
+import type { SandboxMode, SettingsFile } from "../config/settings-schema.ts";
+import type { SessionManager } from "../history/session-manager.ts";
+import type { TerminalHost } from "../tui/host.ts";
+
+/** What the command line can choose for a session. It is JSON, so it can be handed to a host. */
+export interface SessionChoices {
+  /** Whether to trust the project, whatever was saved. */
+  approve?: boolean;
+  sessionDir?: string;
+  name?: string;
+
+  provider?: string;
+  /** A pattern such as "sonnet:high". */
+  model?: string;
+  models?: string[];
+  apiKey?: string;
+  thinkingLevel?: ThinkingLevel;
+  /** A GGUF repository or file to run on this machine; empty for the default one. */
+  local?: string;
+
+  /** Names and patterns, or only +name and -name. */
+  tools?: string[];
+  excludeTools?: string[];
+  noTools?: "all" | "builtin";
+
+  /** Text, or the path of a file that holds it. */
+  systemPrompt?: string;
+  appendSystemPrompt?: string[];
+  noContextFiles?: boolean;
+
+  sandbox?: SandboxMode;
+  allowWrite?: string[];
+  noNetwork?: boolean;
+  keepJobs?: boolean;
+
+  maxTurns?: number;
+  /** US dollars. */
+  maxCost?: number;
+  maxTimeMs?: number;
+
+  extensions?: string[];
+  noExtensions?: boolean;
+  noMcp?: boolean;
+  skills?: string[];
+  noSkills?: boolean;
+  promptTemplates?: string[];
+  noPromptTemplates?: boolean;
+  themes?: string[];
+  noThemes?: boolean;
+}
+
+/** A flag that an extension adds to the command line. */
+export interface ExtensionFlag {
+  type: "boolean" | "string";
+  description?: string;
+}
+
+export interface SessionOptions extends Omit<SessionChoices, "model"> {
+  cwd?: string;
+  agentDir?: string;
+  /** Who is in front. In "print" and "json", the default, nobody can answer a question. */
+  mode?: "tui" | "rpc" | "json" | "print";
+  /** The history, which the session owns from now on. Defaults to a new file. */
+  sessionManager?: SessionManager;
+  model?: Model | string;
+  /** Stands in for the wires and their credentials. */
+  stream?: StreamFn;
+  modelRegistry?: ModelRegistry;
+  customTools?: AgentTool[];
+  /** Laid over the settings files. */
+  settings?: SettingsFile;
+  /** The configuration for `cwd`, if the caller has already read it. */
+  config?: ProjectConfig;
+  /** Called once, with the flags that the extensions declare, for the values that the user gave them. */
+  readFlags?(declared: Record<string, ExtensionFlag>): Record<string, string | boolean>;
+  /** A terminal in this process, lent to the extensions. */
+  terminal?: TerminalHost;
+  /** Hears about slow work, such as a download, that comes before the session exists. */
+  onProgress?(message: string): void;
+}

@@ -1,0 +1,82 @@
+// Getting a model where there is none: signing in, or running one on this machine.
+import { login, loginChoices, logout } from "../ai/auth/login.ts";
+import type { LoginCallbacks } from "../ai/auth/sign-in.ts";
+import { prepareEmbeddedModel } from "../ai/local/prepare.ts";
+import type { Model } from "../ai/model.ts";
+import { UserError } from "../base/errors.ts";
+import { formatSize } from "../base/truncate.ts";
+import type { CommandOf } from "../protocol/commands.ts";
+import type { AgentSession } from "./agent-session.ts";
+
+export async function signIn(
+  session: AgentSession,
+  { provider, method }: CommandOf<"login">,
+  signal: AbortSignal,
+): Promise<void> {
+  const { dialogs, models } = session;
+  const callbacks = callbacksOf(session, signal);
+  const choices = loginChoices(models.registry).filter((choice) => !method || choice.methods.includes(method));
+  const options = choices.map((choice) => ({ id: choice.provider, label: choice.name }));
+  const chosen = provider ?? (await callbacks.onSelect({ message: "Which provider?", options }));
+  if (!chosen) return;
+  await login(models.registry, chosen, callbacks, { method });
+  const model = models.model ? undefined : models.registry.getDefaultModel(chosen);
+  if (model) models.select({ model, thinkingLevel: session.settings.defaultThinkingLevel });
+  dialogs.notify(`Stored the credentials for ${models.registry.getProviderDisplayName(chosen)}.`);
+}
+
+export async function signOut({ dialogs, models: { registry } }: AgentSession, provider?: string): Promise<void> {
+  const options = registry.getProviderIds().filter((id) => registry.getProviderAuthStatus(id).label === "auth.json");
+  if (!provider && options.length === 0)
+    throw new UserError("No credentials are stored. Keys in the environment stay as they are.");
+  const chosen = provider ?? (await dialogs.select({ title: "Sign out of which provider?", options }));
+  if (chosen)
+    dialogs.notify(
+      (await logout(registry, chosen)) ? `Removed the credentials for ${chosen}.` : `Nothing was stored for ${chosen}.`,
+    );
+}
+
+export async function useLocalModel(
+  session: AgentSession,
+  source: string | undefined,
+  signal: AbortSignal,
+): Promise<void> {
+  const show = (statusText?: string): void =>
+    session.dialogs.announce({ method: "setStatus", statusKey: "local-model", statusText });
+  const model = await fetchLocalModel(session, source, show, signal).finally(show);
+  session.models.select({ model });
+}
+
+export function fetchLocalModel(
+  session: AgentSession,
+  source: string | undefined,
+  show?: (text: string) => void,
+  signal?: AbortSignal,
+): Promise<Model> {
+  return prepareEmbeddedModel(source, {
+    agentDir: session.config.agentDir,
+    proxy: session.settings.httpProxy,
+    signal,
+    onProgress: ({ message, done, total }) =>
+      show?.(done && total ? `${message}: ${formatSize(done)} of ${formatSize(total)}` : message),
+  });
+}
+
+function callbacksOf({ dialogs }: AgentSession, signal: AbortSignal): LoginCallbacks {
+  return {
+    signal,
+    onAuth: ({ url, instructions }) => dialogs.notify([`Open ${url}`, instructions].filter(Boolean).join("\n")),
+    onDeviceCode: ({ userCode, verificationUri }) => dialogs.notify(`Open ${verificationUri} and enter ${userCode}`),
+    onProgress: (message) => dialogs.notify(message),
+    async onPrompt({ message, placeholder, secret, signal: unneeded }) {
+      const either = unneeded ? AbortSignal.any([signal, unneeded]) : signal;
+      const { value } = await dialogs.ask({ method: "input", title: message, placeholder, secret }, either);
+      if (value === undefined) throw new UserError("The sign-in was cancelled.");
+      return value;
+    },
+    async onSelect({ message, options }) {
+      const label = await dialogs.select({ title: message, options: options.map((option) => option.label) }, signal);
+      return options.find((option) => option.label === label)?.id;
+    },
+  };
+}

@@ -1,0 +1,236 @@
+import { agentLoop, type LoopHooks, type Recovery, type Turn } from "../agent/loop.ts";
+import { Retrier } from "../agent/retrier.ts";
+import { Assembler } from "../ai/assembler.ts";
+import type { AssistantMessageEvent } from "../ai/contract.ts";
+import { type AssistantMessage, textOf } from "../ai/messages.ts";
+import { messageOf } from "../base/errors.ts";
+import { convertToLlm, type SessionMessage } from "../history/messages.ts";
+import type { Outcome, SessionEvent } from "../protocol/events.ts";
+import type { AgentSession } from "./agent-session.ts";
+import type { Budget } from "./budget.ts";
+import { RoomKeeper } from "./compaction.ts";
+import { passGate } from "./gate.ts";
+import { type Input, note } from "./inbox.ts";
+import { nameOf } from "./model-choice.ts";
+import { dayOf } from "./system-prompt.ts";
+
+/** Node's timers overflow beyond this. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+/** One run of the loop over a session, from a prompt until nothing more happens by itself. */
+export class Run {
+  readonly retrier = new Retrier();
+  /** Set to end the run at the next turn boundary. */
+  isPausing = false;
+  private readonly room: RoomKeeper;
+  private readonly triedModels = new Set<string>();
+  /** Set when something other than the model's last reply decides how the run ends. */
+  private verdict: Outcome | undefined;
+  private readonly session: AgentSession;
+  private readonly budget: Budget;
+  private readonly signal: AbortSignal;
+
+  constructor(session: AgentSession, budget: Budget, signal: AbortSignal) {
+    this.session = session;
+    this.budget = budget;
+    this.signal = signal;
+    this.room = new RoomKeeper(session, signal);
+  }
+
+  /** Never rejects. */
+  async perform(input: Input[]): Promise<SessionEvent & { type: "agent_settled" }> {
+    const { session, budget } = this;
+    const spentBefore = session.spent;
+    const timer =
+      budget.msLeft === undefined
+        ? undefined
+        : setTimeout(() => this.runOutOfTime(), Math.min(budget.msLeft, MAX_TIMER_MS));
+    // Whoever sent the prompt is answered before its first event.
+    await new Promise(setImmediate);
+    const outcome = await this.converse(input).catch(
+      (error: unknown): Outcome => ({ status: "failed", reason: messageOf(error) }),
+    );
+    clearTimeout(timer);
+    const changes = await session.undo.endRun();
+    return {
+      type: "agent_settled",
+      aborted: outcome.status === "interrupted",
+      outcome,
+      cost: session.spent - spentBefore,
+      changes,
+    };
+  }
+
+  private async converse(input: Input[]): Promise<Outcome> {
+    const { session, signal } = this;
+    const { feed } = session;
+    const limit = this.budget.exhausted(session.spent);
+    if (limit) return { status: "limit", reason: limit };
+
+    const opening = [...this.dateNote(), ...this.jobNotes(), ...input];
+    session.models.record();
+    await session.undo.beginPrompt();
+    const events = agentLoop<SessionMessage>(opening, this.hooks(), signal);
+    for (;;) {
+      const { done, value: event } = await events.next();
+      if (done) {
+        session.inbox.storeAsides();
+        return this.verdict ?? (signal.aborted ? { status: "interrupted" } : outcomeOf(event));
+      }
+      try {
+        if (event.type === "message_end") session.store(event.message);
+        else feed.emit(event);
+      } catch (error) {
+        // What cannot be stored must not go on happening.
+        session.work.abort();
+        await events.throw(error);
+      }
+      const congestion = feed.congestion(signal);
+      if (congestion) await congestion;
+    }
+  }
+
+  private hooks(): LoopHooks<SessionMessage> {
+    const { session } = this;
+    return {
+      ask: () => this.ask(),
+      tools: () => session.toolbox.active,
+      runTool: (call) => passGate(session, call),
+      takeSteering: () => session.inbox.take("steer"),
+      takeFollowUps: () => this.takeFollowUps(),
+      finishTurn: (turn) => this.finishTurn(turn),
+      recover: (failed) => this.recover(failed),
+    };
+  }
+
+  private async ask(): Promise<AsyncIterable<AssistantMessageEvent>> {
+    const { session, signal } = this;
+    for (const message of this.jobNotes()) session.inbox.mention(message);
+    session.inbox.storeAsides();
+    const obstacle = await this.room.beforeRequest();
+    if (obstacle) return refusal(session, obstacle);
+    const context = {
+      systemPrompt: session.systemPrompt,
+      tools: session.toolbox.active,
+      messages: convertToLlm(session.messages),
+    };
+    return session.models.stream(context, { signal });
+  }
+
+  private finishTurn(turn: Turn): "end" | undefined {
+    const { session, budget } = this;
+    this.retrier.reset();
+    this.room.afterReply();
+    budget.count(turn);
+    const wouldGoOn = turn.awaitsReply || session.inbox.size > 0 || this.awaitsJobs();
+    if (wouldGoOn && this.isPausing) {
+      this.verdict ??= { status: "interrupted" };
+      return "end";
+    }
+    const limit = wouldGoOn && budget.exhausted(session.spent);
+    if (!limit) return undefined;
+    this.verdict ??= { status: "limit", reason: limit };
+    return "end";
+  }
+
+  private async takeFollowUps(): Promise<Input[]> {
+    const { inbox, undo, workbench } = this.session;
+    const followUps = inbox.take("followUp");
+    if (followUps.length > 0) {
+      await undo.beginPrompt();
+      return followUps;
+    }
+    if (this.awaitsJobs()) await workbench.jobs.waitForPromoted(this.signal);
+    const notices = workbench.jobs.takeNotices();
+    const notes = notices.map(({ text }) => note("job", text, true));
+    if (notices.some(({ job }) => job.origin === "promoted") && !this.signal.aborted) return notes;
+    for (const message of notes) inbox.mention(message);
+    return [];
+  }
+
+  /** A headless run that ended now would lose the result of a command that had merely been slow. */
+  private awaitsJobs(): boolean {
+    return !this.session.dialogs.canAsk && this.session.workbench.jobs.promoted().length > 0;
+  }
+
+  private recover(failed: AssistantMessage): Recovery | undefined {
+    const { models, work, settings } = this.session;
+    const { failure } = failed;
+    if (failure?.kind === "overflow") {
+      if (failure.contextWindow) models.learnWindow(failure.contextWindow);
+      return settings.compaction.enabled ? { run: () => this.makeRoom(failure.message) } : undefined;
+    }
+    const retry = this.retrier.recover(failed, models.retryPolicy, this.signal);
+    if (retry) return { ...retry, run: () => work.during("retry", retry.run) };
+    const isModelUnavailable =
+      failure?.kind === "transient" || failure?.kind === "rate_limit" || failure?.kind === "quota";
+    return isModelUnavailable ? this.fallBack(failure.message) : undefined;
+  }
+
+  private async makeRoom(overflow: string): Promise<boolean> {
+    const obstacle = await this.room.afterOverflow();
+    if (obstacle && !this.signal.aborted) this.verdict ??= { status: "failed", reason: `${overflow}\n${obstacle}` };
+    return !obstacle;
+  }
+
+  private fallBack(cause: string): Recovery | undefined {
+    const { models, dialogs } = this.session;
+    this.triedModels.add(nameOf(models.required()));
+    const next = models.nextFallback(this.triedModels);
+    if (!next) return undefined;
+    return {
+      run: async () => {
+        dialogs.notify(`${cause} Going on with ${nameOf(next.model)}.`, "warning");
+        models.select(next);
+        this.retrier.reset();
+        return true;
+      },
+    };
+  }
+
+  private runOutOfTime(): void {
+    this.verdict ??= { status: "limit", reason: this.budget.timeReason };
+    this.session.work.abort();
+  }
+
+  private jobNotes(): ReturnType<typeof note>[] {
+    return this.session.workbench.jobs.takeNotices().map(({ text }) => note("job", text, true));
+  }
+
+  /** The system prompt keeps the session's first date, so a later one is said in passing. */
+  private dateNote(): Input[] {
+    const { history, messages } = this.session;
+    const today = dayOf(new Date());
+    if (dayOf(new Date(history.getHeader().timestamp)) === today) return [];
+    const message = note("date", `Today is ${today}.`, false);
+    return messages.some((earlier) => earlier.role === "custom" && earlier.content === message.content)
+      ? []
+      : [message];
+  }
+}
+
+/** A reply that fails without a request, so that the run ends through the same events as any other. */
+async function* refusal(session: AgentSession, message: string): AsyncGenerator<AssistantMessageEvent> {
+  const reply = new Assembler(session.models.required());
+  reply.fail({ kind: "invalid", message });
+  yield* reply.take();
+}
+
+function outcomeOf(reply: AssistantMessage): Outcome {
+  const answer = textOf(reply.content);
+  switch (reply.stopReason) {
+    case "aborted":
+      return { status: "interrupted" };
+    case "error":
+      return { status: "failed", reason: reply.errorMessage ?? "The request failed." };
+    case "length":
+      return {
+        status: "failed",
+        reason:
+          "The answer was cut off at the model's output limit. Ask it to go on, or raise maxTokens in models.json.",
+      };
+    default:
+      if (answer.trim() || reply.stopReason === "toolUse") return { status: "done", answer };
+      return { status: "failed", reason: "The model gave an empty answer. Ask again, or try another model." };
+  }
+}

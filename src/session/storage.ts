@@ -1,0 +1,31 @@
+import fs from "node:fs";
+import path from "node:path";
+import { resolveUserPath } from "../config/folders.ts";
+import type { ProjectConfig } from "../config/project.ts";
+import { headerOf, sessionDirFor } from "../history/locate.ts";
+import { SessionManager } from "../history/session-manager.ts";
+import type { SessionChoices } from "./options.ts";
+
+type Choices = Pick<SessionChoices, "sessionDir">;
+
+function chosenDir({ cwd, settings }: ProjectConfig, choices: Choices): string | undefined {
+  const chosen = choices.sessionDir || process.env.PI_CODING_AGENT_SESSION_DIR || settings.sessionDir;
+  return chosen && resolveUserPath(cwd, chosen);
+}
+
+/** Where the sessions of the working folder go. */
+export function sessionDirOf(config: ProjectConfig, choices: Choices): string {
+  return chosenDir(config, choices) || sessionDirFor(config.agentDir, config.cwd);
+}
+
+/** Where the sessions of every folder are. */
+export function sessionsRootOf(config: ProjectConfig, choices: Choices): string {
+  return chosenDir(config, choices) || path.join(config.agentDir, "sessions");
+}
+
+/** Opens a session in its own working folder or, if that is gone, in the current one. */
+export function openStored(file: string, config: ProjectConfig, choices: Choices): SessionManager {
+  const recorded = headerOf(file)?.cwd;
+  const cwd = recorded && fs.existsSync(recorded) ? recorded : config.cwd;
+  return SessionManager.open(file, { cwd, sessionDir: sessionDirOf({ ...config, cwd }, choices) });
+}

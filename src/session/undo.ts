@@ -1,0 +1,120 @@
+import { messageOf } from "../base/errors.ts";
+import { stateDirOf } from "../config/folders.ts";
+import type { SessionManager } from "../history/session-manager.ts";
+import type { Changes, FileChange } from "../protocol/changes.ts";
+import type { Checkpoints, Recording } from "../workspace/checkpoints/checkpoints.ts";
+import type { AgentSession } from "./agent-session.ts";
+
+/** Stored before a prompt's first write, so that a run which is killed can be undone too. */
+export const CHECKPOINT_ENTRY = "belay.checkpoint";
+export interface CheckpointData {
+  id: string;
+  /** The leaf before the prompt, to which undo goes back. */
+  before: string | null;
+}
+
+/** Stored when the prompt has ended: what its checkpoint holds, which may be nothing. */
+export const CHANGES_ENTRY = "belay.changes";
+export interface ChangesData extends Changes {
+  id: string;
+}
+
+export async function openCheckpoints(history: SessionManager, agentDir: string): Promise<Checkpoints> {
+  const { Checkpoints } = await import("../workspace/checkpoints/checkpoints.ts");
+  const file = history.getSessionFile();
+  return new Checkpoints({
+    cwd: history.getCwd(),
+    stateDir: stateDirOf(agentDir),
+    exclude: file ? [file, `${file}.owner`] : [],
+  });
+}
+
+interface Prompt {
+  before: string | null;
+  recording?: Promise<Recording | undefined>;
+  ranCommands: boolean;
+}
+
+/** Records what each prompt does to the workspace. One that only reads costs nothing. */
+export class UndoRecorder {
+  private prompt: Prompt | undefined;
+  private runChanges: Changes[] = [];
+  private readonly session: AgentSession;
+
+  constructor(session: AgentSession) {
+    this.session = session;
+  }
+
+  async beginPrompt(): Promise<void> {
+    await this.endPrompt();
+    this.prompt = { before: this.session.history.getLeafId(), ranCommands: false };
+  }
+
+  /** What the run's prompts changed, together. Never rejects. */
+  async endRun(): Promise<Changes | undefined> {
+    await this.endPrompt();
+    const all = this.runChanges.splice(0);
+    return all.length > 0
+      ? { files: combined(all.flatMap(({ files }) => files)), unsaved: all.flatMap(({ unsaved }) => unsaved) }
+      : undefined;
+  }
+
+  async beforeCommand(): Promise<void> {
+    if (this.prompt) this.prompt.ranCommands = true;
+    await this.recording();
+  }
+
+  async include(file: string): Promise<void> {
+    (await this.recording())?.include(file);
+  }
+
+  private recording(): Promise<Recording | undefined> | undefined {
+    const { prompt } = this;
+    if (prompt) prompt.recording ??= this.begin(prompt).catch((error: unknown) => this.giveUp(error));
+    return prompt?.recording;
+  }
+
+  private async begin({ before }: Prompt): Promise<Recording> {
+    const { history, config } = this.session;
+    const recording = await (await openCheckpoints(history, config.agentDir)).begin();
+    history.appendCustomEntry(CHECKPOINT_ENTRY, { id: recording.id, before } satisfies CheckpointData);
+    return recording;
+  }
+
+  private async endPrompt(): Promise<void> {
+    const { prompt } = this;
+    this.prompt = undefined;
+    const recording = await prompt?.recording;
+    if (!prompt || !recording) return;
+    try {
+      const summary = await recording.finish(prompt);
+      const changes = { files: summary?.files ?? [], unsaved: summary?.unsaved ?? [] };
+      if (summary) this.runChanges.push(changes);
+      this.session.history.appendCustomEntry(CHANGES_ENTRY, { id: recording.id, ...changes } satisfies ChangesData);
+    } catch (error) {
+      this.giveUp(error);
+    }
+  }
+
+  private giveUp(error: unknown): undefined {
+    this.session.dialogs.notify(
+      `The workspace could not be saved, so this prompt cannot be undone: ${messageOf(error)}`,
+      "warning",
+    );
+  }
+}
+
+function combined(changes: FileChange[]): FileChange[] {
+  const byPath = new Map<string, FileChange>();
+  for (const change of changes) {
+    const earlier = byPath.get(change.path);
+    const status = earlier?.status === "added" && change.status === "modified" ? "added" : change.status;
+    byPath.set(change.path, {
+      ...change,
+      status,
+      added: change.added + (earlier?.added ?? 0),
+      removed: change.removed + (earlier?.removed ?? 0),
+    });
+  }
+  return [...byPath.values()];
+}
