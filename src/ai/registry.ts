@@ -83,7 +83,7 @@ export class ModelRegistry {
   }
 
   /** Corrects, in place, the limits of a discovered model that is about to be used, and warns of a small window. */
-  async learnWindow(model: Model): Promise<void> {
+  async measureLocalModel(model: Model): Promise<void> {
     if (!this.discovered.has(model.provider) || this.measured.has(model)) return;
     this.measured.add(model);
     const { loadIntoOllama } = await import("./local/servers.ts");

@@ -203,7 +203,7 @@ export async function chooseInitialModel(
   preferences: ModelPreferences,
 ): Promise<ScopedModel | undefined> {
   const chosen = await choose(registry, preferences);
-  if (chosen) await registry.learnWindow(chosen.model);
+  if (chosen) await registry.measureLocalModel(chosen.model);
   return chosen;
 }
 

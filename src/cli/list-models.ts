@@ -24,23 +24,23 @@ function rowOf(model: Model): string[] {
   ];
 }
 
-/** Rows as aligned columns, with a line end after each. */
+/** Rows as aligned columns. */
 export function formatTable(rows: string[][]): string {
   const cells = rows.map((row) => row.map(plainText));
   const widths = cells[0]?.map((_, column) => Math.max(...cells.map((row) => row[column]?.length ?? 0))) ?? [];
   const line = (row: string[]): string => row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ");
-  return cells.map((row) => `${line(row).trimEnd()}\n`).join("");
+  return cells.map((row) => line(row).trimEnd()).join("\n");
 }
 
 /** The text of `--list-models`: the usable models whose provider, id or name holds every word of `search`. */
 export async function listModels(registry: ModelRegistry, search = ""): Promise<string> {
   await registry.discoverLocalServers();
   const available = registry.getAvailable();
-  if (available.length === 0) return `${NO_MODEL_HELP}\n`;
+  if (available.length === 0) return NO_MODEL_HELP;
   const words = search.toLowerCase().split(/\s+/);
   const models = available.filter(({ provider, id, name }) =>
     words.every((word) => `${provider}/${id} ${name}`.toLowerCase().includes(word)),
   );
-  if (models.length === 0) return `No model with credentials matches "${plainText(search)}".\n`;
+  if (models.length === 0) return `No model with credentials matches "${plainText(search)}".`;
   return formatTable([HEADINGS, ...models.map(rowOf)]);
 }

@@ -58,7 +58,7 @@ export class Credentials {
     const stored = this.store.get(provider);
     if (stored?.type === "api_key" && stored.key) return { kind: "stored", value: stored.key, label: "auth.json" };
     if (stored?.type === "oauth" && (stored.clientId || config.oauth || stored.expires > Date.now())) {
-      return { kind: "oauth", credential: stored, label: "sign-in" };
+      return { kind: "oauth", credential: stored, label: "auth.json" };
     }
     const builtin = BUILTIN_PROVIDERS.get(provider);
     const isSet = (name: string): boolean => Boolean(this.variable(provider, name)?.trim());

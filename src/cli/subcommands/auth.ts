@@ -160,7 +160,7 @@ function list(registry: ModelRegistry, all: boolean): number {
     return configured || all ? [[provider, name, configured ? (label ?? "") : "none"]] : [];
   });
   if (rows.length === 0) return print("No provider has credentials. `belay auth list --all` shows every provider.");
-  return print(formatTable([["provider", "name", "credential"], ...rows]).trimEnd());
+  return print(formatTable([["provider", "name", "credential"], ...rows]));
 }
 
 function parse(args: string[]): Parsed {
