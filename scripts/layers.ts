@@ -1,0 +1,47 @@
+import path from "node:path";
+
+interface Layer {
+  /** The folders or files under src/ that it may import, besides itself and base/. */
+  imports: string[];
+  /** Those that it may import for their types alone. */
+  types?: string[];
+}
+
+const LIBRARIES = ["ai", "agent", "history", "workspace", "tools", "protocol", "export", "config"];
+/** Pure helpers over messages and models, which front ends need to draw them. */
+const VOCABULARY = ["ai/messages.ts", "ai/model.ts"];
+
+export const LAYERS: Record<string, Layer> = {
+  base: { imports: [] },
+  ai: { imports: [] },
+  agent: { imports: ["ai"] },
+  history: { imports: ["ai"] },
+  workspace: { imports: [] },
+  tools: { imports: ["agent", "workspace"], types: ["ai"] },
+  protocol: { imports: ["ai"], types: ["agent", "history"] },
+  export: { imports: ["history", "protocol", ...VOCABULARY] },
+  tui: { imports: [] },
+  config: { imports: ["ai"] },
+  extensions: { imports: [...LIBRARIES, "tui"] },
+  session: { imports: [...LIBRARIES, "extensions"], types: ["tui"] },
+  builtin: { imports: ["extensions/index.ts"] },
+  remote: { imports: ["protocol", "export", ...VOCABULARY], types: ["ai", "history"] },
+  modes: { imports: ["protocol", "tui", "config", ...VOCABULARY], types: ["ai", "agent", "history", "tools"] },
+  cli: { imports: [""] },
+  "index.ts": { imports: [""] },
+};
+
+const IMPORT = /\b(?:import|export)\s+(type\s)?(?:[^;"(=]*?from\s+)?"(\.[^"]+)"|(typeof\s+)?\bimport\(\s*"(\.[^"]+)"/g;
+
+/** The imports in `source` that break the table. `file` is relative to src/, with forward slashes. */
+export function violationsIn(file: string, source: string): string[] {
+  const [name = ""] = file.split("/");
+  const layer = LAYERS[name];
+  if (!layer) return [`src/${file} is in no layer`];
+  return [...source.matchAll(IMPORT)].flatMap(([, isType, staticPath, isTypeOf, dynamicPath]) => {
+    const target = path.posix.join(path.posix.dirname(file), staticPath ?? dynamicPath ?? "");
+    const allowed = [name, "base", ...layer.imports, ...(isType || isTypeOf ? (layer.types ?? []) : [])];
+    const isAllowed = allowed.some((place) => place === "" || `${target}/`.startsWith(`${place}/`));
+    return isAllowed ? [] : [`src/${file} may not import src/${target}`];
+  });
+}

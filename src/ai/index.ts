@@ -1,0 +1,14 @@
+export { Assembler } from "./assembler.ts";
+export type * from "./contract.ts";
+export type { Failure, FailureKind } from "./failure.ts";
+export { fetchTransport, type Transport } from "./http/transport.ts";
+export { generateImages } from "./images.ts";
+export * from "./messages.ts";
+export * from "./model.ts";
+export { ModelRegistry } from "./registry.ts";
+export { repairHistory } from "./repair.ts";
+export { type RetryPolicy, retryDelay } from "./retry.ts";
+export * from "./scripted.ts";
+export { resolveModel } from "./select-model.ts";
+export { complete, resultOf, stream } from "./stream.ts";
+export { addUsage, calculateCost } from "./usage.ts";
