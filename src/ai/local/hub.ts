@@ -3,6 +3,7 @@ import path from "node:path";
 import { ExitStatus, messageOf, UserError } from "../../base/errors.ts";
 import { plainText } from "../../base/plain-text.ts";
 import type { Env } from "../auth/config-value.ts";
+import { FailureError } from "../failure.ts";
 import { requestJson } from "../http/request.ts";
 import { download } from "./download.ts";
 
@@ -59,8 +60,9 @@ export async function fetchFromHub(name: string, options: HubOptions): Promise<s
   const asking = { headers, proxy, signal: AbortSignal.any([timeout, signal ?? timeout]) };
   const listing = await requestJson(`${hub}/api/models/${repo}/tree/main?recursive=true`, asking).catch((error) => {
     signal?.throwIfAborted();
-    const advice = "Check the name; a gated model needs HF_TOKEN.";
-    throw new UserError(`Cannot list ${repo} on Hugging Face. ${advice}\n${messageOf(error)}`, ExitStatus.failed);
+    const status = error instanceof FailureError && error.failure.status;
+    const advice = status ? `It answered ${status}. Check the name; a gated model needs HF_TOKEN.` : messageOf(error);
+    throw new UserError(`Cannot list ${repo} on Hugging Face. ${advice}`, ExitStatus.failed);
   });
   const files: HubFile[] = Array.isArray(listing) ? listing : [];
   const names = files.map((file) => String(file.path));
