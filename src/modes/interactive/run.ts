@@ -1,8 +1,13 @@
-import { UserError } from "../../base/errors.ts";
+import { ExitStatus, messageOf } from "../../base/errors.ts";
+import { plainText } from "../../base/plain-text.ts";
 import type { ProjectConfig } from "../../config/project.ts";
 import type { CommandOf } from "../../protocol/commands.ts";
-import type { SessionHandle } from "../../protocol/handle.ts";
+import type { SessionHandle, Watch } from "../../protocol/handle.ts";
 import type { TerminalHost } from "../../tui/host.ts";
+import { App, type Ending } from "./app.ts";
+import { dim } from "./format.ts";
+import { still } from "./transcript/feed.ts";
+import { drawHeading } from "./transcript/heading.ts";
 
 export interface InteractiveOptions {
   connect(terminal: TerminalHost): Promise<SessionHandle>;
@@ -17,7 +22,97 @@ export interface InteractiveOptions {
   detach?(handle: SessionHandle): Promise<string>;
 }
 
+/** The shell's statuses for a process that a hang-up or a termination ended. */
+const SIGNAL_STATUS = { hangUp: 129, terminate: 143 };
+
 /** Runs the terminal interface until the user leaves, and gives the exit status. */
-export async function runInteractive(_options: InteractiveOptions): Promise<number> {
-  throw new UserError("The terminal interface is not part of this build yet. Use -p.");
+export async function runInteractive(options: InteractiveOptions): Promise<number> {
+  const app = new App(options);
+  const terminate = (): void => app.quit({ status: SIGNAL_STATUS.terminate });
+  let handle: SessionHandle | undefined;
+  let ending: Ending | undefined;
+  process.on("SIGTERM", terminate);
+  try {
+    takeTerminal(app);
+    const connecting = options.connect(app.host).then((connected) => {
+      handle = connected;
+      return attend(app, connected);
+    });
+    ending = await Promise.race([app.ending.promise, connecting]);
+  } finally {
+    await leaveTerminal(app);
+    process.off("SIGTERM", terminate);
+    if (ending?.parting === undefined) await handle?.close();
+  }
+  const { sessionFile, sessionId, messages } = app.state;
+  const resume = sessionFile && messages.length > 0 ? dim(` To resume: belay --session ${plainText(sessionId)}`) : "";
+  const parting = ending.parting === undefined ? resume : plainText(ending.parting);
+  if (parting) app.terminal.write(`\n${parting}\n`);
+  return ending.status;
+}
+
+function takeTerminal(app: App): void {
+  const { terminal, themes, host } = app;
+  terminal.onGone = () => app.quit({ status: SIGNAL_STATUS.hangUp });
+  terminal.onAppearance = () => themes.apply();
+  themes.apply();
+  app.show(
+    still(
+      (width) =>
+        host.header?.render(width) ?? (app.settings.quietStartup === true ? [] : drawHeading(app.state.cwd, width)),
+    ),
+  );
+  app.loadKeybindings();
+  app.stage.refocus();
+  app.tui.start();
+}
+
+async function leaveTerminal(app: App): Promise<void> {
+  app.composer.close();
+  app.host.reset();
+  await app.terminal.answered();
+  if (app.state.sessionId) app.tui.print(app.feed.take(app.terminal.columns, true));
+  app.tui.stop();
+}
+
+/** Shows the session until its events end, which they do only if it goes away by itself. */
+async function attend(app: App, handle: SessionHandle): Promise<Ending> {
+  const watch = await handle.watch();
+  await app.begin(watch.snapshot);
+  app.session.resolve(handle);
+  const prompts = app.options.prompts();
+  app.composer.open(prompts.length === 0);
+  const problem = app.themes.problemWith();
+  if (problem) app.say(problem, "warning");
+  app.tui.renderNow();
+  void app.terminal.answered().then(() => {
+    app.isPrinting = true;
+    app.tui.renderNow();
+  });
+  app.attempt(() => start(app, prompts));
+  try {
+    await follow(app, watch);
+    app.say("The session has ended.");
+    return { status: ExitStatus.done };
+  } catch (error) {
+    app.say(messageOf(error), "error");
+    return { status: ExitStatus.failed };
+  }
+}
+
+async function follow(app: App, { events }: Watch): Promise<void> {
+  for await (const { event } of events) await app.receive(event);
+}
+
+async function start(app: App, prompts: CommandOf<"prompt">[]): Promise<void> {
+  if (app.options.pickSession) await (await import("./screens/resume.ts")).resume(app, "");
+  if (!app.state.model) await (await import("./screens/welcome.ts")).welcome(app);
+  for (const [index, prompt] of prompts.entries()) {
+    try {
+      await app.send({ streamingBehavior: "followUp", ...prompt });
+    } catch (error) {
+      app.composer.giveBack(prompts.slice(index).map(({ message }) => ({ text: message, pastes: [] })));
+      throw error;
+    }
+  }
 }

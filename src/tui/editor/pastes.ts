@@ -39,6 +39,18 @@ export function foldPastes({ text, pastes }: FoldedText, fold: (content: string)
   return folded + text.slice(from);
 }
 
+/** Several texts as one, with a blank line between them. */
+export function joinFolded(parts: FoldedText[]): FoldedText {
+  const joined: FoldedText = { text: "", pastes: [] };
+  for (const { text, pastes } of parts.filter((part) => part.text)) {
+    if (joined.text) joined.text += "\n\n";
+    const offset = joined.text.length;
+    joined.pastes.push(...pastes.map(({ start, end }) => ({ start: start + offset, end: end + offset })));
+    joined.text += text;
+  }
+  return joined;
+}
+
 /** The content behind the markers in a draft. Text that only looks like a marker stays text. */
 export class PasteStore {
   readonly #contents = new Map<string, string>();

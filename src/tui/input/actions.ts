@@ -9,6 +9,11 @@ function action(description: string, ...defaultKeys: KeyId[]): KeybindingDefinit
   return { defaultKeys, description };
 }
 
+/** An action that does nothing here. Its id is known, so that a file which binds it draws no warning. */
+function unused(...defaultKeys: KeyId[]): KeybindingDefinition {
+  return { defaultKeys };
+}
+
 /** Every action that a key can be bound to. The ids and default keys are pi's, so one keybindings.json serves both. */
 export const KEYBINDINGS = {
   "tui.editor.cursorUp": action("Go up a row; from the first row, to the previous prompt", "up"),
@@ -40,7 +45,7 @@ export const KEYBINDINGS = {
   "tui.input.newLine": action("Start a new line", "shift+enter", "ctrl+j"),
   "tui.input.submit": action("Send", "enter"),
   "tui.input.tab": action("Complete a command or a path", "tab"),
-  "tui.input.copy": action("Copy the selected text", "ctrl+c"),
+  "tui.input.copy": unused("ctrl+c"),
 
   "tui.select.up": action("Select the item above", "up"),
   "tui.select.down": action("Select the item below", "down"),
@@ -60,7 +65,7 @@ export const KEYBINDINGS = {
   "tui.altScreen.search": action("Pager: search", "ctrl+shift+f"),
   "tui.altScreen.searchNext": action("Pager: to the next match", "enter", "ctrl+g"),
   "tui.altScreen.searchPrevious": action("Pager: to the previous match", "shift+enter", "ctrl+shift+g"),
-  "tui.altScreen.searchClose": action("Pager: stop searching", "escape"),
+  "tui.altScreen.searchClose": unused("escape"),
   "tui.altScreen.top": action("Pager: to the start", "ctrl+home"),
   "tui.altScreen.bottom": action("Pager: to the end", "ctrl+end"),
 
@@ -90,12 +95,12 @@ export const KEYBINDINGS = {
   "app.session.togglePath": action("Session list: show or hide paths", "ctrl+p"),
   "app.session.toggleSort": action("Session list: change the order", "ctrl+s"),
   "app.session.toggleNamedFilter": action("Session list: only named sessions, or all", "ctrl+n"),
-  "app.session.rename": action("Session list: rename", "ctrl+r"),
-  "app.session.delete": action("Session list: delete", "ctrl+d"),
-  "app.session.deleteNoninvasive": action("Session list: delete, if the search is empty", "ctrl+backspace"),
+  "app.session.rename": unused("ctrl+r"),
+  "app.session.delete": unused("ctrl+d"),
+  "app.session.deleteNoninvasive": unused("ctrl+backspace"),
 
-  "app.tree.foldOrUp": action("Tree: fold the branch, or go to the one before", "ctrl+left", "alt+left"),
-  "app.tree.unfoldOrDown": action("Tree: unfold the branch, or go to the one after", "ctrl+right", "alt+right"),
+  "app.tree.foldOrUp": action("Tree: fold what follows the entry", "ctrl+left", "alt+left"),
+  "app.tree.unfoldOrDown": action("Tree: unfold it", "ctrl+right", "alt+right"),
   "app.tree.editLabel": action("Tree: label the entry", "shift+l"),
   "app.tree.toggleLabelTimestamp": action("Tree: show or hide when labels were set", "shift+t"),
   "app.tree.filter.default": action("Tree: show the usual entries", "ctrl+d"),

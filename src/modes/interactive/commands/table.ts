@@ -1,0 +1,70 @@
+import type { SlashCommand } from "../../../tui/editor/autocomplete.ts";
+import type { App } from "../app.ts";
+import { showContext } from "../screens/context.ts";
+import { chooseModel, chooseScope, chooseThinking } from "../screens/models.ts";
+import { resume } from "../screens/resume.ts";
+import { editSettings } from "../screens/settings.ts";
+import { showTree } from "../screens/tree.ts";
+import { login } from "../screens/welcome.ts";
+import * as session from "./session.ts";
+import { fork, redo, undo } from "./timeline.ts";
+
+export interface BuiltInCommand extends SlashCommand {
+  description: string;
+  run(app: App, argument: string): unknown;
+}
+
+/** `usage` is the name, then any arguments as the help shows them. */
+function command(usage: string, description: string, run: BuiltInCommand["run"]): BuiltInCommand {
+  const [name = "", argumentHint] = usage.split(" ");
+  return { name, argumentHint, description, run };
+}
+
+/** The one table of built-in slash commands: dispatch, completion, /help and the reference page come from it. */
+export const SLASH_COMMANDS: readonly BuiltInCommand[] = [
+  command("help", "List the commands", async (app) =>
+    (await import("../screens/help.ts")).showHelp(app, builtInsOf(app)),
+  ),
+  command("model [search]", "Choose a model", chooseModel),
+  command("thinking [level]", "Choose how hard the model thinks", chooseThinking),
+  command("diff [session]", "Review what the last prompt, or the session, changed", async (app, scope) =>
+    (await import("../screens/diff.ts")).showDiff(app, scope),
+  ),
+  command("undo", "Take back the last prompt that changed files", undo),
+  command("redo", "Take back an undo", redo),
+  command("new", "Start an empty session", (app) => app.send({ type: "new_session" })),
+  command("resume [search]", "Open an earlier session", resume),
+  command("tree", "Go to any point of this session, with its files", showTree),
+  command("fork", "Start a new session from an earlier prompt", fork),
+  command("clone", "Go on in a copy of this session", (app) => app.send({ type: "clone" })),
+  command("name [name]", "Name this session", session.rename),
+  command("session", "Show this session's file, tokens and cost", session.describe),
+  command("context", "Chart what fills the context window", showContext),
+  command("compact [focus]", "Summarise the older messages now", (app, focus) =>
+    app.send({ type: "compact", customInstructions: focus || undefined }),
+  ),
+  command("jobs", "List, read and stop background commands", async (app) =>
+    (await import("../screens/jobs.ts")).showJobs(app),
+  ),
+  command("background", "Turn the running command into a job", session.background),
+  command("copy", "Copy the last answer", session.copyAnswer),
+  command("export [file]", "Write this session as .html, .md or .jsonl", session.exportTo),
+  command("import [file]", "Open a session from a .jsonl file", session.importFrom),
+  command("share", "Upload this session as a secret gist, after asking", session.share),
+  command("settings [search]", "Change settings", editSettings),
+  command("scoped-models", "Choose the models to switch between", chooseScope),
+  command("login [provider]", "Sign in, store a key, or run a model here", login),
+  command("logout [provider]", "Remove a provider's stored credentials", (app, provider) =>
+    app.send({ type: "logout", provider: provider || undefined }),
+  ),
+  command("trust", "Decide whether this project's own configuration takes effect", session.trust),
+  command("reload", "Read settings, keys, skills, themes and extensions again", session.reload),
+  command("hotkeys", "List the keys", async (app) => (await import("../screens/help.ts")).showHotkeys(app)),
+  command("detach", "Leave the session running without this terminal", session.detach),
+  command("quit", "Leave", (app) => app.quit()),
+];
+
+/** Those that can work here. */
+export function builtInsOf(app: App): BuiltInCommand[] {
+  return SLASH_COMMANDS.filter(({ name }) => name !== "detach" || app.options.detach);
+}

@@ -1,0 +1,106 @@
+import os from "node:os";
+import { plainText } from "../../base/plain-text.ts";
+import type { Keybinding } from "../../tui/input/actions.ts";
+import { shortKeyText } from "../../tui/input/keybindings.ts";
+import { theme } from "../../tui/theme/current.ts";
+import { visibleWidth } from "../../tui/width.ts";
+import { truncateToWidth, wrapTextWithAnsi } from "../../tui/wrap.ts";
+
+/** Past this, the two ends of a line would be too far apart to read as one. */
+const MAX_SPREAD = 120;
+/** More than any line can show, so that a huge text is never measured. */
+const MAX_LINE_LENGTH = 600;
+
+export const dim = (text: string): string => theme.fg("dim", text);
+export const muted = (text: string): string => theme.fg("muted", text);
+export const accent = (text: string): string => theme.fg("accent", text);
+
+/** Foreign text as the start of a single, harmless line. */
+export function oneLine(text: string): string {
+  return plainText(text.slice(0, MAX_LINE_LENGTH)).replace(/\s+/g, " ").trim();
+}
+
+export function withCommas(count: number): string {
+  return String(Math.round(count)).replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
+export function plural(count: number, noun: string): string {
+  return `${withCommas(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function formatTokens(count: number): string {
+  if (count < 1000) return String(count);
+  return count < 999_500 ? `${Number((count / 1e3).toPrecision(3))}k` : `${Number((count / 1e6).toFixed(1))}M`;
+}
+
+export function formatCost(dollars: number): string {
+  return dollars > 0 && dollars < 0.005 ? "<$0.01" : `$${dollars.toFixed(2)}`;
+}
+
+export function formatDuration(milliseconds: number): string {
+  const seconds = Math.floor(milliseconds / 1000);
+  if (seconds < 60) return `${seconds}s`;
+  const minutes = Math.floor(seconds / 60);
+  return minutes < 60 ? `${minutes}m ${seconds % 60}s` : `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
+}
+
+export function formatAge(time: number): string {
+  const minutes = Math.floor((Date.now() - time) / 60_000);
+  if (minutes < 1) return "just now";
+  if (minutes < 60) return `${minutes}m ago`;
+  return minutes < 1440 ? `${Math.floor(minutes / 60)}h ago` : `${Math.floor(minutes / 1440)}d ago`;
+}
+
+/** A path as short as it can be: from `cwd` if it lies there, else from the home folder. */
+export function formatPath(file: string, cwd?: string): string {
+  if (cwd && file.startsWith(`${cwd}/`)) return oneLine(file.slice(cwd.length + 1));
+  const home = os.homedir();
+  return oneLine(`${file}/`.startsWith(`${home}/`) ? `~${file.slice(home.length)}` : file);
+}
+
+export function formatCounts({ added, removed }: { added: number; removed: number }): string {
+  const plus = added > 0 && theme.fg("toolDiffAdded", `+${withCommas(added)}`);
+  return [plus, removed > 0 && theme.fg("toolDiffRemoved", `-${withCommas(removed)}`)].filter(Boolean).join(" ");
+}
+
+/** The parts that are there, with a dot between them. */
+export function dotted(...parts: (string | false | null | undefined)[]): string {
+  return parts.filter(Boolean).join(" · ");
+}
+
+/** A key and what it does, or nothing if the action has no key. */
+export function hint(action: Keybinding, effect: string): string {
+  const key = shortKeyText(action);
+  return key && `${key} ${effect}`.trimEnd();
+}
+
+export function clip(line: string, width: number): string {
+  return truncateToWidth(line, Math.max(1, width), "…");
+}
+
+/** One line with a text at either end and a margin on the right. The left one keeps at least half of the room. */
+export function spread(left: string, right: string, width: number): string {
+  const room = Math.min(width, MAX_SPREAD) - 1;
+  const rest = room - visibleWidth(right) - 2;
+  if (!right || rest < Math.min(visibleWidth(left), room / 2)) return clip(left, width - 1);
+  return `${truncateToWidth(left, rest, "…", true)}  ${right}`;
+}
+
+/** Wrapped text whose later lines start under the end of `lead`. */
+export function hanging(lead: string, text: string, width: number): string[] {
+  const indent = " ".repeat(visibleWidth(lead));
+  const lines = wrapTextWithAnsi(text, Math.max(1, width - indent.length - 1));
+  return lines.map((line, index) => (index === 0 ? lead : indent) + line);
+}
+
+/** Rows of a term and its explanation, in two columns. */
+export function definitions(rows: readonly (readonly [string, string])[], width: number): string[] {
+  const termWidth = Math.min(Math.max(...rows.map(([term]) => visibleWidth(term))), Math.floor(width * 0.45));
+  return rows.flatMap(([term, text]) => hanging(` ${truncateToWidth(term, termWidth, "…", true)}  `, text, width));
+}
+
+/** A bar of `width` cells, filled to `share` of them. */
+export function bar(share: number, width: number, paint: (text: string) => string = accent): string {
+  const filled = Math.max(0, Math.min(width, Math.ceil(share * width)));
+  return paint("━".repeat(filled)) + theme.fg("borderMuted", "─".repeat(Math.max(0, width - filled)));
+}

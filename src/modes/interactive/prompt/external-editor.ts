@@ -1,0 +1,35 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import { UserError } from "../../../base/errors.ts";
+import { readTextFile } from "../../../base/text.ts";
+import { withLineFeeds } from "../../../tui/input/paste.ts";
+import type { App } from "../app.ts";
+
+/** Lends the terminal to the user's editor, and gives the text as it was saved there. */
+export async function editExternally(app: App, text: string): Promise<string> {
+  const command = app.settings.externalEditor || process.env.VISUAL || process.env.EDITOR || "vi";
+  const folder = fs.mkdtempSync(path.join(os.tmpdir(), "belay-draft-"));
+  const file = path.join(folder, "prompt.md");
+  try {
+    fs.writeFileSync(file, text);
+    // The setting may hold arguments, so a shell reads it. The file's name is no part of what the shell reads.
+    const run = (): Promise<unknown[]> =>
+      once(spawn("sh", ["-c", `${command} "$1"`, "sh", file], { stdio: "inherit" }), "exit");
+    const [status] = await app.terminal.suspendWhile(run);
+    if (status !== 0) {
+      throw new UserError(`${command} failed, so the text is as it was. $EDITOR or "externalEditor" names the editor.`);
+    }
+    return withLineFeeds(readTextFile(file) ?? text).replace(/\n$/, "");
+  } finally {
+    fs.rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+export async function editDraft(app: App): Promise<void> {
+  const before = app.composer.draft.text;
+  const text = await editExternally(app, before);
+  if (text !== before) app.composer.draft = { text, pastes: [] };
+}

@@ -1,0 +1,132 @@
+import { plainText } from "../../../base/plain-text.ts";
+import type { Answer, Dialog } from "../../../protocol/ui.ts";
+import type { Component, Focusable } from "../../../tui/component.ts";
+import { Editor } from "../../../tui/editor/editor.ts";
+import { Input } from "../../../tui/editor/input.ts";
+import { getKeybindings } from "../../../tui/input/keybindings.ts";
+import { getEditorTheme } from "../../../tui/theme/component-themes.ts";
+import { theme } from "../../../tui/theme/current.ts";
+import { visibleWidth } from "../../../tui/width.ts";
+import type { App } from "../app.ts";
+import { accent, dim, formatDuration, hanging, hint, oneLine } from "../format.ts";
+import { bottomRule, drawHints, present, topRule } from "./panel.ts";
+import { pick } from "./picker.ts";
+
+/** With more options than this, typing searches them. */
+const MAX_UNSEARCHED = 10;
+/** What the rest of a dialog needs of the screen, besides its options. */
+const CHROME_ROWS = 6;
+
+/** A dialog's title for the rule, and its other words for below it. */
+interface Wording {
+  title: string;
+  intro(width: number): string[];
+  aside(): string;
+  signal?: AbortSignal;
+}
+
+export async function ask(app: App, dialog: Dialog, signal?: AbortSignal): Promise<Answer> {
+  const options = dialog.method === "select" ? dialog.options : dialog.method === "confirm" ? ["Yes", "No"] : [];
+  const wording = { ...wordingOf(app, dialog, Math.min(options.length, MAX_UNSEARCHED)), signal };
+  const countdown = dialog.timeout ? setInterval(() => app.tui.requestRender(), 1000).unref() : undefined;
+  try {
+    const value =
+      dialog.method === "input" || dialog.method === "editor"
+        ? await present<string>(app, (close) => textPanel(app, dialog, wording, close), wording)
+        : await select(app, options, wording);
+    if (value === undefined) return { cancelled: true };
+    return dialog.method === "confirm" ? { confirmed: value === "Yes" } : { value };
+  } finally {
+    clearInterval(countdown);
+  }
+}
+
+/** Asks for a line of text. */
+export function askText(app: App, title: string, prefill = "", about = ""): Promise<string | undefined> {
+  const wording = wordingOf(app, { method: "confirm", title, message: about }, 0);
+  return present(app, (close) => textPanel(app, { method: "input", title, prefill }, wording, close));
+}
+
+/** Nobody may be asked about words that they cannot see, so what does not fit is printed above instead. */
+function wordingOf(app: App, dialog: Dialog, optionCount: number): Wording {
+  const { columns, rows } = app.terminal;
+  const asked = plainText(dialog.title);
+  const fitsRule = !asked.includes("\n") && visibleWidth(asked) <= columns - 8;
+  const message = plainText(("message" in dialog && dialog.message) || "");
+  const text = [!fitsRule && theme.bold(asked), message].filter(Boolean).join("\n");
+  const draw = (width: number): string[] => (text ? [...hanging(" ", text, width), ""] : []);
+  const fitsScreen = draw(columns).length + optionCount + CHROME_ROWS <= rows || !text;
+  if (!fitsScreen) app.tui.print(["", ...draw(columns)]);
+  const deadline = Date.now() + (dialog.timeout ?? 0);
+  return {
+    title: fitsRule ? asked : "Question",
+    intro: fitsScreen ? draw : () => [dim(" It is printed in full above."), ""],
+    aside: () => (dialog.timeout ? `closes in ${formatDuration(Math.max(0, deadline - Date.now() + 999))}` : ""),
+  };
+}
+
+function select(app: App, options: string[], wording: Wording): Promise<string | undefined> {
+  return pick(app, {
+    ...wording,
+    items: options,
+    row: (option) => ({ label: oneLine(option) }),
+    searchText: options.length > MAX_UNSEARCHED ? plainText : undefined,
+    preview: (option, width) => (visibleWidth(option) > width - 5 ? hanging("   ", dim(plainText(option)), width) : []),
+  });
+}
+
+function textPanel(
+  app: App,
+  dialog: Dialog & { method: "input" | "editor"; prefill?: string },
+  wording: Wording,
+  close: (value?: string) => void,
+): Component & Focusable {
+  const field = dialog.method === "input" ? lineField(dialog) : new Editor(app.tui, getEditorTheme());
+  const isLong = field instanceof Editor;
+  if (isLong) field.setText(dialog.prefill ?? "");
+  field.onSubmit = (text: string) => close(text);
+  const hints = [hint("tui.input.submit", "done"), isLong && hint("tui.input.newLine", "new line")];
+  return {
+    focused: false,
+    invalidate: () => field.invalidate(),
+    handleInput(data) {
+      const keys = getKeybindings();
+      if (keys.matches(data, "tui.select.cancel")) close();
+      else if (isLong && keys.matches(data, "app.editor.external")) {
+        app.attempt(async () => {
+          const { editExternally } = await import("../prompt/external-editor.ts");
+          field.setText(await editExternally(app, field.getExpandedText()));
+        });
+      } else field.handleInput(data);
+    },
+    render(width) {
+      field.focused = this.focused;
+      return [
+        topRule(wording.title, width, wording.aside()),
+        ...wording.intro(width),
+        ...(isLong ? field.render(width).slice(1, -1) : field.render(width)),
+        ...drawHints([...hints, hint("tui.select.cancel", "cancel")], width),
+        bottomRule(width),
+      ];
+    },
+  };
+}
+
+function lineField({
+  placeholder = "",
+  secret,
+  prefill = "",
+}: {
+  placeholder?: string;
+  secret?: boolean;
+  prefill?: string;
+}): Input {
+  const input = new Input({
+    prompt: accent(" › "),
+    placeholder: oneLine(placeholder),
+    placeholderStyle: dim,
+    masked: secret,
+  });
+  input.setValue(prefill);
+  return input;
+}

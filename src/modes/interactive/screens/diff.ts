@@ -1,0 +1,78 @@
+import { UserError } from "../../../base/errors.ts";
+import type { ResultOf } from "../../../protocol/results.ts";
+import { renderDiff } from "../../../tui/diff.ts";
+import { matchesKey } from "../../../tui/input/keys.ts";
+import { theme } from "../../../tui/theme/current.ts";
+import type { App } from "../app.ts";
+import { dim, dotted, formatCounts, formatPath, plural, spread } from "../format.ts";
+import { jump, page, topRule } from "./panel.ts";
+
+type Files = ResultOf<"get_diff">["files"];
+type Scope = "last" | "session";
+
+const SCOPE_NAMES: Record<Scope, string> = { last: "the last prompt", session: "the whole session" };
+const STATUS_COLORS = { added: "toolDiffAdded", modified: "dim", deleted: "toolDiffRemoved" } as const;
+
+/** A review of what the last prompt or the whole session did to the files. */
+export async function showDiff(app: App, argument: string): Promise<void> {
+  if (!/^(?:|last|session|all)$/i.test(argument))
+    throw new UserError("Write /diff for the last prompt, or /diff session.");
+  let scope: Scope = /session|all/i.test(argument) ? "session" : "last";
+  const read = async (): Promise<Files> => (await app.send({ type: "get_diff", scope })).files;
+  let files = await app.status.during("comparing", read());
+  if (files.length === 0) return app.say("No prompt has changed a file yet.");
+
+  let starts: number[] = [];
+  const content = (width: number): string[] => {
+    const sections = [drawOverview(files, scope, width), ...files.map((file) => drawFile(file, width))];
+    let line = 0;
+    starts = sections.map(({ length }) => {
+      line += length;
+      return line - length;
+    });
+    return sections.flat();
+  };
+  await page(app, content, {
+    title: "Changes",
+    hint: "tab next file · s last prompt or session",
+    onKey(data, pager) {
+      if (matchesKey(data, "tab") || matchesKey(data, "]")) return jump(pager, starts, 1);
+      if (matchesKey(data, "shift+tab") || matchesKey(data, "[")) return jump(pager, starts, -1);
+      if (!matchesKey(data, "s")) return false;
+      app.attempt(async () => {
+        scope = scope === "last" ? "session" : "last";
+        files = await read();
+        pager.invalidate();
+        pager.top = 0;
+      });
+      return true;
+    },
+  });
+}
+
+function drawOverview(files: Files, scope: Scope, width: number): string[] {
+  const sum = (key: "added" | "removed"): number => files.reduce((total, file) => total + file[key], 0);
+  const total = formatCounts({ added: sum("added"), removed: sum("removed") });
+  const row = (file: Files[number]): string =>
+    spread(
+      ` ${theme.fg(STATUS_COLORS[file.status], file.status.padEnd(8))}  ${formatPath(file.path)}`,
+      formatCounts(file),
+      width,
+    );
+  return [
+    spread(` ${theme.bold(`${plural(files.length, "file")} changed`)} by ${SCOPE_NAMES[scope]}`, total, width),
+    "",
+    ...files.map(row),
+    "",
+  ];
+}
+
+function drawFile(file: Files[number], width: number): string[] {
+  const lines = renderDiff(file.patch, theme, width - 2).map((line) => ` ${line}`);
+  const aside = dotted(file.status !== "modified" && file.status, formatCounts(file));
+  return [
+    topRule(formatPath(file.path), width, aside),
+    ...(lines.length > 0 ? lines : [dim(" There is no text to compare.")]),
+    "",
+  ];
+}

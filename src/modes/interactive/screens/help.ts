@@ -1,0 +1,67 @@
+import path from "node:path";
+import type { SlashCommand } from "../../../tui/editor/autocomplete.ts";
+import { KEYBINDINGS, type Keybinding } from "../../../tui/input/actions.ts";
+import { getKeybindings } from "../../../tui/input/keybindings.ts";
+import { theme } from "../../../tui/theme/current.ts";
+import type { App } from "../app.ts";
+import { accent, definitions, dim, formatPath, hanging, muted, oneLine } from "../format.ts";
+import { page } from "./panel.ts";
+
+type Rows = (readonly [string, string])[];
+
+const WRITING: Rows = [
+  ["@path", "Attach a file. @path:10-20 attaches those lines"],
+  ["!command", "Run a command yourself, outside the sandbox; the model sees its output"],
+  ["!!command", "The same, and the model sees nothing"],
+  ["?", "Show the main keys; /hotkeys has all of them"],
+];
+
+const KEY_GROUPS: [title: string, actions: RegExp][] = [
+  ["Session", /^app\.(?!tree|models|session\.toggle|thinking\.save)/],
+  ["Editor", /^tui\.(?:editor|input)\./],
+  ["Lists", /^tui\.select\.|^app\.(?:tree|models|session\.toggle|thinking\.save)/],
+  ["Pager", /^tui\.altScreen\./],
+];
+
+function section(title: string, rows: Rows, width: number): string[] {
+  const painted = rows.map(([term, text]) => [accent(term), muted(text)] as const);
+  return rows.length > 0 ? ["", ` ${theme.bold(title)}`, ...definitions(painted, width)] : [];
+}
+
+export async function showHelp(app: App, builtIns: readonly SlashCommand[]): Promise<void> {
+  const { commands } = await app.send({ type: "get_commands" });
+  const rows = (list: readonly SlashCommand[]): Rows =>
+    list.map(({ name, argumentHint = "", description = "" }) => [
+      oneLine(`/${name} ${argumentHint}`),
+      oneLine(description),
+    ]);
+  const content = (width: number): string[] => [
+    ...section("Writing", WRITING, width),
+    ...section("Commands", rows(builtIns), width),
+    ...section("From extensions, templates and skills", rows(commands), width),
+  ];
+  await page(app, content, { title: "Help" });
+}
+
+export async function showHotkeys(app: App): Promise<void> {
+  const keys = getKeybindings();
+  const rowsOf = (pattern: RegExp): Rows =>
+    (Object.keys(KEYBINDINGS) as Keybinding[]).flatMap((action) => {
+      const { description } = KEYBINDINGS[action];
+      return description && pattern.test(action)
+        ? [[keys.getKeys(action).join(", ") || dim("none"), `${description}  ${dim(action)}`] as const]
+        : [];
+    });
+  const added: Rows = (app.host.contributions.shortcuts?.() ?? []).map(({ shortcut, description = "" }) => [
+    oneLine(shortcut),
+    oneLine(description),
+  ]);
+  const file = formatPath(path.join(app.options.config.agentDir, "keybindings.json"));
+  const content = (width: number): string[] => [
+    "",
+    ...hanging(" ", muted(`Change them in ${file}, as in { "app.model.select": "alt+m" }, then /reload.`), width),
+    ...section("From extensions", added, width),
+    ...KEY_GROUPS.flatMap(([title, pattern]) => section(title, rowsOf(pattern), width)),
+  ];
+  await page(app, content, { title: "Keys" });
+}

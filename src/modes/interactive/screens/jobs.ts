@@ -1,0 +1,61 @@
+import type { JobInfo } from "../../../protocol/state.ts";
+import { matchesKey } from "../../../tui/input/keys.ts";
+import { theme } from "../../../tui/theme/current.ts";
+import type { App } from "../app.ts";
+import { dim, formatDuration, hint, oneLine } from "../format.ts";
+import { drawWhole, outputLines } from "../transcript/call-body.ts";
+import { page } from "./panel.ts";
+import { pick } from "./picker.ts";
+
+function describe({ status, exitCode, startedAt }: JobInfo): string {
+  if (status === "running") return `${theme.fg("accent", "running")} ${formatDuration(Date.now() - startedAt)}`;
+  return status === "stopped"
+    ? status
+    : theme.fg(exitCode === 0 ? "success" : "error", `exit ${exitCode ?? "by a signal"}`);
+}
+
+export async function showJobs(app: App): Promise<void> {
+  if (app.state.jobs.length === 0) {
+    return app.say(
+      `There are no jobs. While a command runs, ${hint("app.command.background", "or ")} /background makes it one.`,
+    );
+  }
+  const current = (job: JobInfo): JobInfo => app.state.jobs.find(({ id }) => id === job.id) ?? job;
+  let job: JobInfo | undefined;
+  do {
+    const items = app.state.jobs.toReversed();
+    job = await pick(app, {
+      title: "Jobs",
+      items,
+      selected: items.find(({ id }) => id === job?.id),
+      row: (each) => ({ label: `${dim(oneLine(each.id))}  ${oneLine(each.command)}`, aside: describe(current(each)) }),
+      verb: "output",
+      hints: ["x stop"],
+      onKey(data, { item }) {
+        if (!item || !matchesKey(data, "x")) return false;
+        app.attempt(() => app.send({ type: "stop_job", jobId: item.id }));
+        return true;
+      },
+    });
+    if (job) await showOutput(app, job);
+  } while (job);
+}
+
+async function showOutput(app: App, { id, command }: JobInfo): Promise<void> {
+  const read = async (): Promise<string[]> => outputLines((await app.send({ type: "get_job_log", jobId: id })).output);
+  let lines = await read();
+  await page(app, (width) => (lines.length > 0 ? drawWhole(lines, width) : [dim(" No output yet.")]), {
+    title: oneLine(command).slice(0, 30),
+    hint: "r read again",
+    atEnd: true,
+    onKey(data, pager) {
+      if (!matchesKey(data, "r")) return false;
+      app.attempt(async () => {
+        lines = await read();
+        pager.invalidate();
+        pager.top = Number.POSITIVE_INFINITY;
+      });
+      return true;
+    },
+  });
+}

@@ -1,0 +1,160 @@
+import type { Model, ThinkingLevel } from "../../../ai/model.ts";
+import { UserError } from "../../../base/errors.ts";
+import { getKeybindings } from "../../../tui/input/keybindings.ts";
+import { theme } from "../../../tui/theme/current.ts";
+import type { App } from "../app.ts";
+import { dim, dotted, formatTokens, hint, oneLine, plural } from "../format.ts";
+import { type Picker, pick, type Row } from "./picker.ts";
+
+const LEVELS: Record<ThinkingLevel, string> = {
+  off: "answers at once",
+  minimal: "a moment's thought",
+  low: "for simple changes",
+  medium: "for most work",
+  high: "for hard problems",
+  xhigh: "slower, and dearer",
+  max: "all that the model can",
+};
+
+const keyOf = ({ provider, id }: Model): string => `${provider}/${id}`;
+const searchText = (model: Model): string => `${model.id} ${model.provider}`;
+const ticked = (isOn: boolean, label: string): string => `${isOn ? theme.fg("success", "✓") : " "} ${label}`;
+
+function rowOf(model: Model, isOn: boolean, width: number): Row {
+  const { input, output } = model.cost;
+  const dollars = (price: number): string => `$${Number(price.toPrecision(3))}`;
+  const price = model.costUnknown
+    ? "price unknown"
+    : input + output > 0 && `${dollars(input)} in ${dollars(output)} out`;
+  const aside = width >= 80 ? dotted(price, `${formatTokens(model.contextWindow)} context`) : "";
+  return { label: ticked(isOn, oneLine(model.id)), description: oneLine(model.provider), aside };
+}
+
+/** The models that have credentials, those in the scope first and in its order. */
+async function availableModels(app: App): Promise<Model[]> {
+  const { models } = await app.send({ type: "get_available_models" });
+  if (models.length === 0) throw new UserError("No model has credentials. Add one with /login.");
+  const { scopedModels } = app.state;
+  const rank = (model: Model): number => scopedModels.indexOf(keyOf(model)) + 1 || scopedModels.length + 1;
+  return models.toSorted((a, b) => rank(a) - rank(b));
+}
+
+/** A key that chooses the selected item and also makes it the default. */
+function saveKey(action: "app.models.save" | "app.thinking.save"): {
+  wasUsed: boolean;
+  onKey<Item>(data: string, picker: Picker<Item>): boolean;
+} {
+  const key = {
+    wasUsed: false,
+    onKey<Item>(data: string, picker: Picker<Item>): boolean {
+      key.wasUsed = getKeybindings().matches(data, action);
+      if (key.wasUsed) picker.close(picker.item);
+      return key.wasUsed;
+    },
+  };
+  return key;
+}
+
+export async function chooseModel(app: App, query: string): Promise<void> {
+  const models = await availableModels(app);
+  const current = models.find((model) => app.state.model && keyOf(model) === keyOf(app.state.model));
+  const named = models.filter((model) => [model.id, keyOf(model)].includes(query));
+  const save = saveKey("app.models.save");
+  const model =
+    named.length === 1
+      ? named[0]
+      : await pick(app, {
+          title: "Model",
+          items: models,
+          selected: query ? undefined : current,
+          query,
+          searchText,
+          row: (each) => rowOf(each, each === current, app.terminal.columns),
+          verb: "use",
+          hints: [hint("app.models.save", "use by default")],
+          onKey: save.onKey,
+        });
+  if (!model) return;
+  await app.send({ type: "set_model", provider: model.provider, modelId: model.id });
+  if (save.wasUsed) {
+    await app.send({ type: "set_setting", key: "defaultProvider", value: model.provider });
+    await app.send({ type: "set_setting", key: "defaultModel", value: model.id });
+  }
+  app.say(`Using ${keyOf(model)}${save.wasUsed ? ", also in new sessions" : ""}.`);
+}
+
+export async function chooseThinking(app: App, wanted: string): Promise<void> {
+  const { levels } = await app.send({ type: "get_available_thinking_levels" });
+  if (levels.length < 2) throw new UserError("This model has no thinking levels. /model lists the others.");
+  const save = saveKey("app.thinking.save");
+  const level = wanted
+    ? levels.find((each) => each === wanted.toLowerCase())
+    : await pick(app, {
+        title: "Thinking",
+        items: levels,
+        selected: app.state.thinkingLevel,
+        row: (each) => ({ label: ticked(each === app.state.thinkingLevel, each), description: LEVELS[each] }),
+        verb: "use",
+        hints: [hint("app.thinking.save", "use by default")],
+        onKey: save.onKey,
+      });
+  if (wanted && !level) throw new UserError(`This model's thinking levels are ${levels.join(", ")}.`);
+  if (!level) return;
+  await app.send({ type: "set_thinking_level", level });
+  if (save.wasUsed) await app.send({ type: "set_setting", key: "defaultThinkingLevel", value: level });
+}
+
+/** Ticks and orders the models that the key for the next model goes through. */
+export async function chooseScope(app: App): Promise<void> {
+  let models = await availableModels(app);
+  const chosen = new Set(models.filter((model) => app.state.scopedModels.includes(keyOf(model))));
+  const set = (some: readonly Model[], isOn: boolean): void => {
+    for (const model of some) chosen[isOn ? "add" : "delete"](model);
+  };
+  const move = (picker: Picker<Model>, model: Model, by: number): void => {
+    const from = models.indexOf(model);
+    const other = models[from + by];
+    if (other) models = models.with(from, other).with(from + by, model);
+    picker.setItems(models, model);
+  };
+  const actions = {
+    "tui.select.confirm": (_picker: Picker<Model>, model: Model) => set([model], !chosen.has(model)),
+    "app.models.enableAll": (picker: Picker<Model>) => set(picker.shown, true),
+    "app.models.clearAll": (picker: Picker<Model>) => set(picker.shown, false),
+    "app.models.toggleProvider": (_picker: Picker<Model>, model: Model) =>
+      set(
+        models.filter(({ provider }) => provider === model.provider),
+        !chosen.has(model),
+      ),
+    "app.models.reorderUp": (picker: Picker<Model>, model: Model) => move(picker, model, -1),
+    "app.models.reorderDown": (picker: Picker<Model>, model: Model) => move(picker, model, 1),
+    "app.models.save": (picker: Picker<Model>, model: Model) => picker.close(model),
+  };
+  const isSaved = await pick(app, {
+    title: "Models to switch between",
+    items: models,
+    searchText,
+    row: (model) => rowOf(model, chosen.has(model), app.terminal.columns),
+    aside: () => (chosen.size > 0 ? `${chosen.size} ticked` : dim("none ticked means all")),
+    verb: "tick",
+    hints: [
+      hint("app.models.enableAll", "all"),
+      hint("app.models.clearAll", "none"),
+      hint("app.models.toggleProvider", "provider"),
+      hint("app.models.reorderUp", "move"),
+      hint("app.models.save", "save"),
+    ],
+    onKey(data, picker) {
+      const action = getKeybindings().find(data, actions);
+      if (action && picker.item) actions[action](picker, picker.item);
+      return action !== undefined;
+    },
+  });
+  const patterns = models.filter((model) => chosen.has(model)).map(keyOf);
+  if (!isSaved && patterns.join() === app.state.scopedModels.join()) return;
+  await app.send({ type: "set_scoped_models", patterns });
+  if (isSaved)
+    await app.send({ type: "set_setting", key: "enabledModels", value: patterns.length > 0 ? patterns : undefined });
+  const scope = patterns.length > 0 ? plural(patterns.length, "model") : "all models";
+  app.say(`${hint("app.model.cycleForward", "")} goes through ${scope}${isSaved ? ", also in new sessions" : ""}.`);
+}

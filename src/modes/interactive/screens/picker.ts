@@ -1,0 +1,165 @@
+import type { Component, Focusable } from "../../../tui/component.ts";
+import { Input } from "../../../tui/editor/input.ts";
+import { getKeybindings } from "../../../tui/input/keybindings.ts";
+import { fuzzyFilter } from "../../../tui/lists/fuzzy.ts";
+import { Selection } from "../../../tui/lists/selection.ts";
+import { theme } from "../../../tui/theme/current.ts";
+import { visibleWidth } from "../../../tui/width.ts";
+import { padToWidth, truncateToWidth } from "../../../tui/wrap.ts";
+import type { App } from "../app.ts";
+import { accent, clip, dim, hint, spread } from "../format.ts";
+import { bottomRule, drawHints, type Placement, present, topRule } from "./panel.ts";
+
+/** One line of a list. Descriptions line up in a column after the labels; an aside stands at the right edge. */
+export interface Row {
+  label: string;
+  description?: string;
+  aside?: string;
+}
+
+export interface PickerOptions<Item> extends Placement {
+  title: string;
+  items: readonly Item[];
+  /** Its texts are drawn as they are, so foreign ones must have been made plain. */
+  row(item: Item): Row;
+  selected?: Item;
+  /** Either makes typing search: the first among the items, the second however it likes, with `setItems`. */
+  searchText?(item: Item): string;
+  onQuery?(query: string, picker: Picker<Item>): void;
+  query?: string;
+  /** Lines above the list, and lines about the selected item below it. */
+  intro?(width: number): readonly string[];
+  preview?(item: Item, width: number): readonly string[];
+  /** Set into the top rule, on the right. */
+  aside?(): string;
+  empty?: string;
+  hints?: readonly (string | false)[];
+  /** What Enter does, in a word. */
+  verb?: string;
+  /** Sees each key first, and returns whether it used it. */
+  onKey?(data: string, picker: Picker<Item>): boolean;
+  onMove?(item: Item): void;
+}
+
+const INLINE_ROWS = 10;
+const PREVIEW_SHARE = 0.3;
+
+/** A list to choose from, which always fits the screen. */
+export class Picker<Item> implements Component, Focusable {
+  focused = false;
+  readonly close: (item?: Item) => void;
+  readonly #app: App;
+  readonly #options: PickerOptions<Item>;
+  readonly #selection = new Selection<Item>([]);
+  readonly #search: Input | undefined;
+  #items: readonly Item[] = [];
+  #labelWidth: number | undefined;
+
+  constructor(app: App, options: PickerOptions<Item>, close: (item?: Item) => void) {
+    this.#app = app;
+    this.#options = options;
+    this.close = close;
+    if (options.searchText || options.onQuery) {
+      this.#search = new Input({ prompt: accent(" › "), placeholder: "type to search", placeholderStyle: dim });
+      this.#search.setValue(options.query ?? "");
+    }
+    this.setItems(options.items, options.selected);
+  }
+
+  get item(): Item | undefined {
+    return this.#selection.item;
+  }
+
+  /** Those that match the search. */
+  get shown(): readonly Item[] {
+    return this.#selection.items;
+  }
+
+  get query(): string {
+    return this.#search?.getValue() ?? "";
+  }
+
+  setItems(items: readonly Item[], selected?: Item): void {
+    const { searchText } = this.#options;
+    this.#items = items;
+    this.#selection.reset(searchText ? fuzzyFilter([...items], this.query, searchText) : items);
+    if (selected !== undefined) this.#selection.select(this.shown.indexOf(selected));
+    this.#app.tui.requestRender();
+  }
+
+  handleInput(data: string): void {
+    const keys = getKeybindings();
+    const { item, query } = this;
+    if (this.#options.onKey?.(data, this)) return;
+    if (keys.matches(data, "tui.select.cancel")) this.close();
+    else if (!keys.matches(data, "tui.select.confirm")) {
+      if (!this.#selection.handleKey(data)) this.#search?.handleInput(data);
+      if (this.query !== query && this.#options.onQuery) this.#options.onQuery(this.query, this);
+      else if (this.query !== query) this.setItems(this.#items);
+      if (this.item !== item && this.item !== undefined) this.#options.onMove?.(this.item);
+    } else if (item !== undefined) this.close(item);
+  }
+
+  invalidate(): void {}
+
+  render(width: number): string[] {
+    const {
+      title,
+      aside,
+      intro,
+      preview,
+      hints = [],
+      verb = "choose",
+      fullScreen,
+      empty = "No matches",
+    } = this.#options;
+    const { rows } = this.#app.terminal;
+    if (this.#search) this.#search.focused = this.focused;
+    const head = [topRule(title, width, aside?.()), ...(intro?.(width) ?? []), ...(this.#search?.render(width) ?? [])];
+    const keys = drawHints([hint("tui.select.confirm", verb), ...hints, hint("tui.select.cancel", "close")], width);
+    const about = this.item === undefined ? [] : (preview?.(this.item, width) ?? []);
+    const aboutHeight = preview ? Math.floor(Math.min(rows * PREVIEW_SHARE, fullScreen ? rows : about.length)) : 0;
+    const foot = fullScreen
+      ? [...(preview ? [bottomRule(width), ...fill(about, aboutHeight)] : []), bottomRule(width), ...keys]
+      : [...(aboutHeight > 0 ? ["", ...fill(about, aboutHeight)] : []), ...keys, bottomRule(width)];
+    const room = Math.max(2, rows - head.length - foot.length - (fullScreen ? 0 : 2));
+    const list = this.#selection.render(
+      fullScreen ? room : INLINE_ROWS,
+      room,
+      (item, isSelected) => this.#drawRow(item, isSelected, width),
+      (position) => dim(`   ${position}`),
+    );
+    if (list.length === 0) list.push(dim(`   ${empty}`));
+    return [...head, ...(fullScreen ? fill(list, room) : list), ...foot].map((line) => clip(line, width));
+  }
+
+  #drawRow(item: Item, isSelected: boolean, width: number): string {
+    const { row } = this.#options;
+    const { label, description, aside = "" } = row(item);
+    let left = isSelected ? theme.bold(label) : label;
+    if (description) {
+      this.#labelWidth ??= this.#items.reduce((widest, each) => Math.max(widest, visibleWidth(row(each).label)), 0);
+      left = `${truncateToWidth(left, Math.min(this.#labelWidth, Math.floor(width * 0.6)), "…", true)}  ${dim(description)}`;
+    }
+    const line = spread(`${isSelected ? accent(" → ") : "   "}${left}`, aside && dim(aside), width);
+    return isSelected ? theme.bg("selectedBg", padToWidth(line, width)) : line;
+  }
+}
+
+function fill(lines: readonly string[], height: number): string[] {
+  return Array.from({ length: height }, (_, index) => lines[index] ?? "");
+}
+
+export function pick<Item>(app: App, options: PickerOptions<Item>): Promise<Item | undefined> {
+  return present<Item>(app, (close) => new Picker(app, options, close), options);
+}
+
+/** Asks for one of a few things, each given with the words that stand for it. */
+export async function choose<const Value>(
+  app: App,
+  title: string,
+  choices: readonly (Row & { value: Value })[],
+  more: Pick<PickerOptions<unknown>, "intro"> = {},
+): Promise<Value | undefined> {
+  return (await pick(app, { title, items: choices, row: (choice) => choice, ...more }))?.value;
+}

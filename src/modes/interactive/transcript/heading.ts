@@ -1,0 +1,22 @@
+import { VERSION } from "../../../base/version.ts";
+import { renderRule } from "../../../tui/editor/rule.ts";
+import { painter } from "../../../tui/theme/component-themes.ts";
+import { theme } from "../../../tui/theme/current.ts";
+import { accent, clip, dim, formatPath, muted } from "../format.ts";
+import { type Piece, still } from "./feed.ts";
+
+export function drawHeading(cwd: string, width: number): string[] {
+  return [
+    clip(` ${theme.bold(accent("belay"))} ${dim(VERSION)}  ${muted(formatPath(cwd))}`, width),
+    clip(dim(" / commands · @ files · ! shell · ? keys"), width),
+  ];
+}
+
+/** Parts what is above, which cannot be taken back, from another session or branch. */
+export function dividerPiece(reason: "session" | "branch", messageCount: number): Piece {
+  const isEmpty = messageCount === 0;
+  const session = isEmpty ? "new session" : "another session";
+  const branch = isEmpty ? "back at the start" : "the conversation is now";
+  const label = muted(reason === "session" ? session : branch);
+  return still((width) => [renderRule(Math.min(width, 120) - 1, painter("borderMuted"), label, "")]);
+}

@@ -1,0 +1,41 @@
+import type { ImageContent } from "../../../ai/messages.ts";
+import type { Settings } from "../../../config/settings-schema.ts";
+import type { Component } from "../../../tui/component.ts";
+import { Image } from "../../../tui/components/image.ts";
+import type { Contributions, KeybindingHints } from "../../../tui/host.ts";
+import { keyHint, keyText } from "../../../tui/input/keybindings.ts";
+import { dim, dotted, hint, plural } from "../format.ts";
+
+/** All that decides how the transcript is drawn. */
+export interface Look {
+  cwd: string;
+  settings: Settings;
+  contributions: Contributions;
+  /** Nothing is folded. */
+  expanded: boolean;
+  showsThinking: boolean;
+  thinkingLabel?: string;
+  requestRender(): void;
+}
+
+export const KEY_HINTS: KeybindingHints = { keyText, keyHint };
+
+/** Says how much is folded away, and how to see it. */
+export function moreLines(count: number): string {
+  return dim(dotted(plural(count, "more line"), hint("app.tools.expand", "")));
+}
+
+export function drawImage({ data, mimeType }: ImageContent, look: Look, width: number): readonly string[] {
+  const { showImages, imageWidthCells } = look.settings.terminal;
+  if (!showImages) return [dim("[image]")];
+  return new Image(data, mimeType, { fallbackColor: dim }, { maxWidthCells: imageWidthCells }).render(width);
+}
+
+/** The lines of an extension's component, or nothing if it has none or fails: the built-in drawing then stands in. */
+export function drawForeign(create: () => Component | undefined, width: number): readonly string[] | undefined {
+  try {
+    return create()?.render(width);
+  } catch {
+    return undefined;
+  }
+}
