@@ -1,0 +1,46 @@
+import path from "node:path";
+import { messageOf, UserError } from "../base/errors.ts";
+import { packagePath } from "../base/package.ts";
+import { stateDirOf } from "../config/folders.ts";
+import type { ExtensionFactory } from "./api.ts";
+import type { ModuleHost } from "./pi-modules/host.ts";
+import { createImporter } from "./pi-modules/importer.ts";
+import { virtualModules } from "./pi-modules/specifiers.ts";
+
+export type { ModuleHost };
+
+/** Runs an extension's file and returns its default export. Each call reads the files anew and has its own module state. */
+export async function loadExtensionModule(file: string, host: ModuleHost): Promise<ExtensionFactory> {
+  const cacheDir = path.join(stateDirOf(host.agentDir), "transform-cache");
+  let factory: unknown;
+  try {
+    factory = await createImporter(file, virtualModules(host), cacheDir).import(file, { default: true });
+  } catch (error) {
+    throw loadFailure(file, error);
+  }
+  if (typeof factory !== "function") {
+    throw new UserError(`The extension ${file} exports no function. Add: export default function (pi) { … }`);
+  }
+  return factory as ExtensionFactory;
+}
+
+/** Names the extension and the line at which it failed. It also serves for an error that the factory throws. */
+export function loadFailure(file: string, error: unknown): UserError {
+  const [cause = ""] = messageOf(error).split("\n");
+  const place = placeOf(error) ?? file;
+  const subject = place.startsWith(file) ? place : `${file} (at ${place})`;
+  return new UserError(`The extension ${subject} did not load: ${cause.trim()}`);
+}
+
+/** The innermost `file:line` of the stack that is neither Node's, jiti's nor ours. Transformed code keeps its lines. */
+function placeOf(error: unknown): string | undefined {
+  const stack = error instanceof Error ? (error.stack ?? "") : "";
+  const places = [
+    ...stack.matchAll(/(?:^\s*(?:at (?:async )?)?|\()(?:file:\/\/)?((?:\/|[A-Z]:[\\/])[^\n]*?:\d+):\d+\)?$/gm),
+  ];
+  return places.map(([, place = ""]) => place).find((place) => !isPlumbing(place));
+}
+
+function isPlumbing(place: string): boolean {
+  return /node_modules[\\/]jiti[\\/]/.test(place) || ["dist", "src"].some((dir) => place.startsWith(packagePath(dir)));
+}

@@ -1,0 +1,87 @@
+import fs from "node:fs";
+import { createRequire, isBuiltin } from "node:module";
+import path from "node:path";
+import { fileURLToPath } from "node:url";
+import type { Jiti, JitiOptions, TransformOptions, TransformResult } from "jiti";
+import { VERSION } from "../../base/version.ts";
+import { EVERY_MODULE, NAMES_OUR_MODULES } from "./specifiers.ts";
+
+/** How jiti reaches Node's own loaders. When one of them throws, jiti transforms the file and runs it itself. */
+interface NativeLoaders {
+  nativeImport(id: string): Promise<unknown>;
+  createRequire(parent: string): NodeJS.Require;
+  onError(error: unknown): never;
+}
+
+const requireInstalled = createRequire(import.meta.url);
+
+/** jiti's entry point fixes the native loaders. The files behind it, of the version that we pin, take them as given. */
+function jitiPart<T>(name: "jiti" | "babel"): T {
+  return requireInstalled(path.join(requireInstalled.resolve("jiti/package.json"), `../dist/${name}.cjs`));
+}
+
+/**
+ * A jiti for one load of the extension at `entry`. Node would keep a JavaScript file for good and resolve its imports
+ * on disk, so jiti runs the extension's own files, and any library that imports `modules`. Node runs the other libraries.
+ */
+export function createImporter(entry: string, modules: Record<string, unknown>, cacheDir: string): Jiti {
+  const home = packageFolderOf(fs.realpathSync(entry));
+  const isOwn = (file: string): boolean => {
+    const folder = packageFolderOf(file);
+    return folder === undefined || folder === home || dependsOnOurModules(folder);
+  };
+  const refuseOwnScript = (id: string): void => {
+    const file = id.startsWith("file:") ? fileURLToPath(id) : id;
+    if (path.isAbsolute(file) && /\.[cm]?js$/.test(file) && isOwn(file)) throw new Error(`${file} is for jiti to run`);
+  };
+  const createJiti = jitiPart<(id: string, options: JitiOptions, loaders: NativeLoaders) => Jiti>("jiti");
+  const options: JitiOptions = {
+    virtualModules: modules,
+    fsCache: path.join(cacheDir, VERSION),
+    moduleCache: false,
+    tryNative: false,
+    transform,
+  };
+  return createJiti(entry, options, {
+    async nativeImport(id) {
+      if (isBuiltin(id)) return requireInstalled(id);
+      refuseOwnScript(id);
+      return importNatively(id);
+    },
+    createRequire: (parent) =>
+      new Proxy(createRequire(parent), {
+        apply(load, _, [id]: [string]) {
+          refuseOwnScript(id);
+          if (id.endsWith(".json") && isOwn(id)) delete load.cache[id];
+          return load(id);
+        },
+      }),
+    onError(error) {
+      throw error;
+    },
+  });
+}
+
+/** The installed package that holds `file`, if it is under a node_modules folder. */
+function packageFolderOf(file: string): string | undefined {
+  return path.normalize(file).match(/^.*[\\/]node_modules[\\/](?:@[^\\/]+[\\/])?[^\\/]+/)?.[0];
+}
+
+function dependsOnOurModules(folder: string): boolean {
+  const manifest = path.join(folder, "package.json");
+  return fs.existsSync(manifest) && NAMES_OUR_MODULES.test(fs.readFileSync(manifest, "utf8"));
+}
+
+/** A script that was restored from V8's code cache has no `import()`, so this borrows jiti's. */
+function importNatively(id: string): Promise<unknown> {
+  const { createJiti }: typeof import("jiti") = requireInstalled("jiti");
+  return createJiti(import.meta.url, { extensions: [], fsCache: false, interopDefault: false }).import(id);
+}
+
+/** Our modules load on demand, which `require` cannot wait for. So a file that calls it first waits for them all. */
+function transform(options: TransformOptions): TransformResult {
+  const result = jitiPart<(options: TransformOptions) => TransformResult>("babel")(options);
+  if (!options.async || !/\brequire\(/.test(options.source)) return result;
+  const preload = `await jitiImport("${EVERY_MODULE}");`;
+  return { ...result, code: result.code.replace(/^(?:#!.*\n)?(?:"use strict";)?/, (start) => start + preload) };
+}

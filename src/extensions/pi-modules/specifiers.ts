@@ -1,0 +1,37 @@
+import type { ModuleHost } from "./host.ts";
+
+type Load = (host: ModuleHost) => Promise<object>;
+
+const PI_SCOPES = ["@earendil-works", "@mariozechner"];
+
+/** Matches a package.json that names pi's packages or ours. */
+export const NAMES_OUR_MODULES =
+  /"(?:@(?:earendil-works|mariozechner)\/pi-(?:coding-agent|tui|agent-core|ai)|belay-agent)"\s*:/;
+
+/** Importing this loads all the modules, after which `require` finds them too. */
+export const EVERY_MODULE = "belay:every-module";
+
+const pi = (...names: string[]): string[] => PI_SCOPES.flatMap((scope) => names.map((name) => `${scope}/${name}`));
+const typebox = (subpath: string): string[] => [`typebox${subpath}`, `@sinclair/typebox${subpath}`];
+
+const MODULES: [specifiers: string[], load: Load][] = [
+  [[...pi("pi-tui"), "belay-agent/tui"], () => import("../../tui/index.ts")],
+  [[...pi("pi-ai"), "belay-agent/ai"], () => import("../../ai/index.ts")],
+  [[...pi("pi-agent-core"), "belay-agent/agent"], () => import("../../agent/index.ts")],
+  [[...pi("pi-coding-agent"), "belay-agent/tools"], () => import("../../tools/index.ts")],
+  [typebox(""), () => import("typebox")],
+  [typebox("/value"), () => import("typebox/value")],
+  [typebox("/compile"), () => import("typebox/compile")],
+];
+
+/** The modules that an extension imports without installing them. Each is a promise until it has loaded. */
+export function virtualModules(host: ModuleHost): Record<string, unknown> {
+  const modules: Record<string, unknown> = Object.create(null);
+  const getters = MODULES.map(([specifiers, load]) => {
+    let state: object | undefined;
+    const get = (): object => (state ??= load(host).then((loaded) => (state = loaded)));
+    for (const specifier of specifiers) Object.defineProperty(modules, specifier, { get });
+    return get;
+  });
+  return Object.defineProperty(modules, EVERY_MODULE, { get: () => Promise.all(getters.map((get) => get())) });
+}
