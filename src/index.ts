@@ -1,4 +1,5 @@
-import { AgentSession } from "./session/agent-session.ts";
+import { openSession } from "./cli/open.ts";
+import type { AgentSession } from "./session/agent-session.ts";
 import type { SessionOptions } from "./session/options.ts";
 
 export { type AgentTool, type AgentToolResult, errorResult, textResult } from "./agent/tool.ts";
@@ -6,6 +7,7 @@ export { ModelRegistry } from "./ai/registry.ts";
 export { scriptedModel } from "./ai/scripted.ts";
 export { UserError } from "./base/errors.ts";
 export { VERSION } from "./base/version.ts";
+export type { ExtensionAPI, ExtensionContext, ExtensionFactory } from "./extensions/index.ts";
 export { SessionManager } from "./history/session-manager.ts";
 export type { Outcome, SessionEvent } from "./protocol/events.ts";
 export type { SessionHandle } from "./protocol/handle.ts";
@@ -13,5 +15,5 @@ export type { AgentSession, SessionOptions };
 
 /** Opens a session as the command would: with the user's settings and keys, the sandbox and undo. Close it when done. */
 export async function createAgentSession(options: SessionOptions = {}): Promise<{ session: AgentSession }> {
-  return { session: await AgentSession.open(options) };
+  return { session: await openSession(options) };
 }

@@ -4,6 +4,8 @@ import type { Model, ThinkingLevel } from "../ai/model.ts";
 import type { ModelRegistry } from "../ai/registry.ts";
 import type { ProjectConfig } from "../config/project.ts";
 import type { SandboxMode, SettingsFile } from "../config/settings-schema.ts";
+import type { ExtensionFactory } from "../extensions/api.ts";
+import type { BuiltinCatalog } from "../extensions/builtin.ts";
 import type { SessionManager } from "../history/session-manager.ts";
 import type { TerminalHost } from "../tui/host.ts";
 
@@ -45,6 +47,8 @@ export interface SessionChoices {
 
   extensions?: string[];
   noExtensions?: boolean;
+  /** Values for the flags of extensions, built-in ones included. */
+  extensionFlags?: Record<string, string | boolean>;
   noMcp?: boolean;
   skills?: string[];
   noSkills?: boolean;
@@ -72,6 +76,10 @@ export interface SessionOptions extends Omit<SessionChoices, "model"> {
   stream?: StreamFn;
   modelRegistry?: ModelRegistry;
   customTools?: AgentTool[];
+  /** Extensions that are code in this program rather than files. */
+  extensionFactories?: ExtensionFactory[];
+  /** The extensions that are loaded when something calls for them. */
+  builtins?: BuiltinCatalog;
   /** Laid over the settings files. */
   settings?: SettingsFile;
   /** The configuration for `cwd`, if the caller has already read it. */
