@@ -1,11 +1,14 @@
-const FRONT_MATTER = /^\s*---[ \t]*\n((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|$)/;
+const FRONT_MATTER = /^\s*---[ \t]*\n((?:[^\n]*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|$)/;
 const FIELD = /^["']?([\w-]+(?: [\w-]+)*)["']?[ \t]*:(.*)/s;
 
 /** A Markdown file's front matter, if it has any, and the rest. Lines end in LF. */
 export function splitFrontmatter(content: string): { header?: string; body: string } {
   const text = content.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n");
   const match = FRONT_MATTER.exec(text);
-  return match ? { header: match[1], body: text.slice(match[0].length).trim() } : { body: text };
+  const header = match?.[1] ?? "";
+  // Prose between two horizontal rules is part of the body.
+  if (!match || (/^[ \t]*[^\s#]/m.test(header) && !header.includes(":"))) return { body: text };
+  return { header, body: text.slice(match[0].length).trim() };
 }
 
 /**

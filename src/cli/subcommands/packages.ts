@@ -1,11 +1,196 @@
-import { UserError } from "../../base/errors.ts";
+import fs from "node:fs";
+import { parseArgs } from "node:util";
+import { ExitStatus, messageOf, UserError } from "../../base/errors.ts";
+import { plainText } from "../../base/plain-text.ts";
+import { didYouMean } from "../../base/suggest.ts";
+import { activePackages } from "../../config/packages/contents.ts";
+import { type DeclaredPackage, declaredIn } from "../../config/packages/declared.ts";
+import { commitOf, type InstallOptions, installPackage, uninstallPackage } from "../../config/packages/install.ts";
+import { declarePackage, forgetPackage, spellingOf } from "../../config/packages/manage.ts";
+import {
+  installedVersion,
+  isInstalled,
+  type PackageSource,
+  parseSource,
+  withoutPasswords,
+} from "../../config/packages/source.ts";
+import { loadProjectConfig, type ProjectConfig } from "../../config/project.ts";
+import { scopeDir, scopesOf } from "../../config/resource-index.ts";
+import { type ConfigLocation, type SettingsScope, settingsPath } from "../../config/settings.ts";
+import type { Runnable } from "../subcommands.ts";
+import { configure, summaryOf } from "./package-config.ts";
 
-async function run(): Promise<number> {
-  throw new UserError("This command is not built yet.");
+const HELP = `Usage: belay install SOURCE... [-l]       Fetch packages and add them to the settings
+       belay remove SOURCE... [-l]        Delete them and their settings
+       belay list                         List the packages in the settings
+       belay update [SOURCE...]           Update all packages, or those named; a pinned one stays
+       belay update --models              Refresh the model catalog (--all: and the packages)
+       belay config [-l]                  Switch extensions, skills, templates and themes on and off
+       belay config on|off NAME... [-l]   The same without a terminal
+
+SOURCE is npm:NAME[@VERSION], git:HOST/PATH[@REF], a git URL, or a path.
+
+  -l, --local        Use the project's settings rather than your own
+  -a, --approve      Trust the project for this command
+  -na, --no-approve  Ignore the project's settings
+
+A package's extensions and install scripts run with all of your rights.`;
+
+const OPTIONS = {
+  local: { type: "boolean", short: "l" },
+  approve: { type: "boolean", short: "a" },
+  "no-approve": { type: "boolean" },
+  models: { type: "boolean" },
+  all: { type: "boolean" },
+  extensions: { type: "boolean" },
+  extension: { type: "string", multiple: true },
+  help: { type: "boolean", short: "h" },
+} as const;
+
+interface Request {
+  config: ProjectConfig;
+  scope: SettingsScope;
+  words: string[];
+  flags: { models?: boolean; all?: boolean; extensions?: boolean };
 }
 
-export const config = { run };
-export const install = { run };
-export const list = { run };
-export const remove = { run };
-export const update = { run };
+const say = (text: string): void => void process.stdout.write(`${plainText(text)}\n`);
+const tell = (text: string): void => void process.stderr.write(`${plainText(text)}\n`);
+
+function command(action: (request: Request) => Promise<number>): Runnable {
+  return {
+    async run(given: string[], location: ConfigLocation): Promise<number> {
+      const args = given.map((word) => (word === "-na" ? "--no-approve" : word));
+      const { values: flags, positionals } = parseArgs({ args, options: OPTIONS, allowPositionals: true });
+      if (flags.help) {
+        say(HELP);
+        return ExitStatus.done;
+      }
+      const config = loadProjectConfig(location, flags["no-approve"] ? false : flags.approve);
+      // Whatever a repository has put in that folder, npm would run.
+      if (flags.local && config.trust !== "trusted" && fs.existsSync(scopeDir(config, "project"))) {
+        throw new UserError(
+          `This project is not trusted. Read what is in ${scopeDir(config, "project")}, then add --approve.`,
+        );
+      }
+      const words = [...positionals, ...(flags.extension ?? [])];
+      return action({ config, scope: flags.local ? "project" : "user", words, flags });
+    },
+  };
+}
+
+function installOptions({ settings }: ProjectConfig): InstallOptions {
+  return { npmCommand: settings.npmCommand, mayPrompt: process.stdin.isTTY };
+}
+
+function requireSources(words: string[], verb: string): void {
+  if (words.length === 0)
+    throw new UserError(`Name a package, as in belay ${verb} npm:NAME. See belay ${verb} --help.`);
+}
+
+/** The declared package that `word` means: any spelling of its source, or its bare npm name. */
+function findDeclared(packages: DeclaredPackage[], word: string, cwd: string, advice: string): DeclaredPackage {
+  const identities = [parseSource(word, cwd).identity, `npm:${word}`];
+  const found = packages.find(({ source }) => identities.includes(source.identity) || source.label === word);
+  if (found) return found;
+  const labels = packages.map(({ source }) => source.label);
+  throw new UserError(
+    `${withoutPasswords(word)} is not installed.${didYouMean(word, labels)} ${advice}`,
+    ExitStatus.failed,
+  );
+}
+
+async function revisionOf(source: PackageSource): Promise<string | undefined> {
+  return source.type === "git" ? (await commitOf(source.root))?.slice(0, 7) : installedVersion(source);
+}
+
+export const install = command(async ({ config, scope, words }) => {
+  requireSources(words, "install");
+  for (const word of words) {
+    const source = parseSource(word, scopeDir(config, scope), config.cwd);
+    if (source.type !== "local") tell(`Fetching ${source.label}`);
+    await installPackage(source, installOptions(config));
+    const summary = await summaryOf(source, tell);
+    await declarePackage(config, scope, source, spellingOf(config, scope, source, word));
+    say(`Installed ${source.label}: ${summary}.`);
+  }
+  if (scope === "project" && config.trust !== "trusted") say("It loads once you trust this project.");
+  return ExitStatus.done;
+});
+
+export const remove = command(async ({ config, scope, words }) => {
+  requireSources(words, "remove");
+  const advice = `See belay list; a project's package needs -l.`;
+  for (const word of words) {
+    const { source } = findDeclared(declaredIn(config, scope, config[scope]), word, config.cwd, advice);
+    await uninstallPackage(source, installOptions(config));
+    await forgetPackage(config, scope, source);
+    say(`Removed ${source.label}.`);
+  }
+  return ExitStatus.done;
+});
+
+export const list = command(async ({ config }) => {
+  const scopes = scopesOf(config).filter((scope) => config[scope].packages?.length);
+  for (const scope of scopes) {
+    say(`${scope === "user" ? "Your" : "Project"} packages (${settingsPath(config, scope)})`);
+    for (const { source, entry } of declaredIn(config, scope, config[scope], tell)) {
+      const absence = entry.autoload === false ? "amends your own entry" : "not installed";
+      const state = isInstalled(source) ? await revisionOf(source) : absence;
+      const facts = [source.label, state, Object.keys(entry).length > 1 && "filtered"];
+      say(`  ${facts.filter(Boolean).join(" · ")}${source.label === source.root ? "" : `\n    ${source.root}`}`);
+    }
+  }
+  if (scopes.length === 0) say("No packages are installed.");
+  if (config.trust === "undecided") tell("This project is not trusted. Add --approve to list its packages too.");
+  return ExitStatus.done;
+});
+
+export const update = command(async ({ config, words, flags }) => {
+  if (words.some((word) => ["self", "pi", "belay"].includes(word))) {
+    throw new UserError("Belay does not update itself. Install the new version the way you installed this one.");
+  }
+  const wantsPackages = !flags.models || flags.all || flags.extensions || words.length > 0;
+  const packagesAreFine = !wantsPackages || (await updatePackages(config, words));
+  const modelsAreFine = !(flags.models || flags.all) || (await updateModels(config));
+  return packagesAreFine && modelsAreFine ? ExitStatus.done : ExitStatus.failed;
+});
+
+export const config = command(({ config: project, scope, words }) => configure(project, scope, words, { say, tell }));
+
+/** One that fails does not stop the rest. Resolves to whether all succeeded. */
+async function updatePackages(config: ProjectConfig, words: string[]): Promise<boolean> {
+  const all = activePackages(config, tell);
+  const chosen = words.length > 0 ? words.map((word) => findDeclared(all, word, config.cwd, "See belay list.")) : all;
+  if (chosen.length === 0) say("No packages are installed.");
+  let succeeded = true;
+  for (const { source } of chosen) {
+    try {
+      const before = await revisionOf(source);
+      const isPinned = source.isExact && isInstalled(source);
+      if (!isPinned) await installPackage(source, installOptions(config));
+      const after = await revisionOf(source);
+      const unchanged = isPinned ? "pinned" : "up to date";
+      say(`${source.label}: ${before === after ? unchanged : `${before ?? "not installed"} -> ${after}`}`);
+    } catch (error) {
+      tell(`${source.label} is left as it was. ${messageOf(error)}`);
+      succeeded = false;
+    }
+  }
+  return succeeded;
+}
+
+async function updateModels({ agentDir, settings }: ProjectConfig): Promise<boolean> {
+  const [{ ModelRegistry }, { refreshCatalog }] = await Promise.all([
+    import("../../ai/registry.ts"),
+    import("../../ai/catalog/refresh.ts"),
+  ]);
+  const registry = new ModelRegistry({
+    agentDir,
+    settings: { oauthClientIds: settings.oauthClientIds, proxy: settings.httpProxy },
+  });
+  const { models, providers, problems } = await refreshCatalog(registry);
+  for (const problem of problems) tell(problem);
+  say(`Refreshed ${models} models of ${providers} providers.`);
+  return problems.length === 0;
+}

@@ -16,6 +16,10 @@ interface Reporter {
   onProgress?(message: string): void;
 }
 
+interface ActivePackage extends DeclaredPackage {
+  amendment?: PackageEntry;
+}
+
 interface Selection {
   kinds: readonly ResourceKind[];
   scope: SourceInfo["scope"];
@@ -24,9 +28,9 @@ interface Selection {
 }
 
 /** The packages that count. A project's entry replaces the user's, or amends it if `autoload` is false. */
-export function activePackages(config: ProjectConfig): (DeclaredPackage & { amendment?: PackageEntry })[] {
-  const active = new Map<string, DeclaredPackage & { amendment?: PackageEntry }>();
-  for (const declared of scopesOf(config).flatMap((scope) => declaredIn(config, scope, config[scope]))) {
+export function activePackages(config: ProjectConfig, warn?: Warn): ActivePackage[] {
+  const active = new Map<string, ActivePackage>();
+  for (const declared of scopesOf(config).flatMap((scope) => declaredIn(config, scope, config[scope], warn))) {
     const stronger = active.get(declared.source.identity);
     if (!stronger) active.set(declared.source.identity, declared);
     else if (stronger.entry.autoload === false)
@@ -42,7 +46,7 @@ export async function configuredResources(
   reporter: Reporter,
 ): Promise<Resource[]> {
   const resources: Resource[] = [];
-  for (const { scope, source, entry, amendment } of kinds.length > 0 ? activePackages(config) : []) {
+  for (const { scope, source, entry, amendment } of kinds.length > 0 ? activePackages(config, reporter.warn) : []) {
     try {
       if (!isInstalled(source)) await fetchPackage(config, source, reporter);
       const entries = amendment ? [entry, amendment] : [entry];

@@ -1,6 +1,7 @@
-import type { ResourceKind } from "../resource.ts";
+import { messageOf } from "../../base/errors.ts";
+import type { ResourceKind, Warn } from "../resource.ts";
 import { scopeDir } from "../resource-index.ts";
-import type { ConfigLocation, SettingsScope } from "../settings.ts";
+import { type ConfigLocation, type SettingsScope, settingsPath } from "../settings.ts";
 import type { SettingsFile } from "../settings-schema.ts";
 import { type PackageSource, parseSource } from "./source.ts";
 
@@ -13,14 +14,26 @@ export interface PackageEntry extends Partial<Record<ResourceKind, string[]>> {
 
 export interface DeclaredPackage {
   scope: SettingsScope;
+  /** Its place in the setting. */
+  index: number;
   entry: PackageEntry;
   source: PackageSource;
 }
 
-/** The packages in one settings file, in its order. */
-export function declaredIn(location: ConfigLocation, scope: SettingsScope, file: SettingsFile): DeclaredPackage[] {
-  return (file.packages ?? []).map((written) => {
+/** The packages in one settings file. An entry that makes no sense is left out, with a warning. */
+export function declaredIn(
+  location: ConfigLocation,
+  scope: SettingsScope,
+  file: SettingsFile,
+  warn?: Warn,
+): DeclaredPackage[] {
+  return (file.packages ?? []).flatMap((written, index) => {
     const entry = typeof written === "string" ? { source: written } : written;
-    return { scope, entry, source: parseSource(entry.source, scopeDir(location, scope)) };
+    try {
+      return { scope, index, entry, source: parseSource(entry.source, scopeDir(location, scope)) };
+    } catch (error) {
+      warn?.(`${settingsPath(location, scope)}: ${messageOf(error)}`);
+      return [];
+    }
   });
 }

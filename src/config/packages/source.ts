@@ -40,7 +40,8 @@ const NPM_SOURCE = /^npm:\s*((?:@\w[\w.-]*\/)?\w[\w.-]*)(?:@(.+))?$/;
 const GIT_SOURCE =
   /^((?:(https?|ssh|git|file):\/\/)?([^@/]+@)?([\w.-]*)(?::\d+(?=\/))?([:/])([^@#]+))(?:[@#](\w\S*))?$/;
 
-export const withoutPasswords = (text: string): string => text.replace(/(https?:\/\/)[^\s/@]+@/g, "$1");
+export const withoutPasswords = (text: string): string =>
+  text.replace(/(https?:\/\/|^git:(?=[^\s/@]+:))[^\s/@]+@/g, "$1");
 
 /** Packages are installed under `home`, where pi keeps them too. A relative path starts from `base`. */
 export function parseSource(written: string, home: string, base: string = home): PackageSource {
@@ -76,7 +77,7 @@ function gitSource(text: string, store: string): GitSource {
   if (folders.length < 2 || address.startsWith("-") || folders.some((name) => /^(\.*|\.git)$|\\/.test(name))) {
     throw new UserError(`"${label}" names no git repository. Write git:HOST/PATH or a URL, and @REF to pin it.`);
   }
-  const url = scheme || user || separator === ":" ? location : `https://${location}`;
+  const url = scheme || user === "git@" || separator === ":" ? location : `https://${location}`;
   const isExact = /^[\da-f]{40}$/.test(ref ?? "");
   const root = path.join(store, ...folders);
   return { type: "git", label, identity: `git:${folders.join("/")}`, root, isExact, url, ref, store };

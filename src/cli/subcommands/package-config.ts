@@ -1,0 +1,122 @@
+import path from "node:path";
+import { ExitStatus, UserError } from "../../base/errors.ts";
+import { didYouMean } from "../../base/suggest.ts";
+import { resolveUserPath } from "../../config/folders.ts";
+import { configuredResources, packageResources } from "../../config/packages/contents.ts";
+import { switchResource } from "../../config/packages/manage.ts";
+import type { PackageSource } from "../../config/packages/source.ts";
+import { loadProjectConfig, type ProjectConfig } from "../../config/project.ts";
+import { RESOURCE_KINDS, type Resource, type Warn } from "../../config/resource.ts";
+import { BUILTIN_PREFIX, builtinSwitches, looseResources } from "../../config/resource-index.ts";
+import type { SettingsScope } from "../../config/settings.ts";
+
+const BUILTIN_NAMES = ["mcp"];
+const VISIBLE_ROWS = 15;
+
+/** Such as "2 extensions, 1 skill". */
+export async function summaryOf(source: PackageSource, warn: Warn): Promise<string> {
+  const resources = await packageResources(source, { kinds: RESOURCE_KINDS, scope: "user", entries: [] }, warn);
+  const counts = RESOURCE_KINDS.flatMap((kind) => {
+    const { length } = resources.filter((resource) => resource.kind === kind);
+    return length === 0 ? [] : `${length} ${length === 1 ? kind.slice(0, -1) : kind}`;
+  });
+  return counts.join(", ") || "it has no extensions, skills, prompts or themes";
+}
+
+/** `belay config`: switches what `words` name, or else lists everything, to be switched in place in a terminal. */
+export async function configure(
+  project: ProjectConfig,
+  scope: SettingsScope,
+  [verb, ...names]: string[],
+  { say, tell }: { say(text: string): void; tell: Warn },
+): Promise<number> {
+  const config = loadProjectConfig(project, scope === "project" && project.trust === "trusted");
+  const resources = await allResources(config, tell);
+  if (verb === undefined) {
+    if (process.stdin.isTTY && process.stdout.isTTY) await pick(config, scope, resources);
+    else for (const resource of resources) say(rowOf(resource));
+    return ExitStatus.done;
+  }
+  if ((verb !== "on" && verb !== "off") || names.length === 0) {
+    throw new UserError("Write belay config on NAME or belay config off NAME. Plain belay config lists the names.");
+  }
+  for (const resource of names.map((name) => findResource(resources, name, config.cwd))) {
+    await switchResource(config, scope, resource, verb === "on");
+    say(rowOf({ ...resource, enabled: verb === "on" }));
+  }
+  return ExitStatus.done;
+}
+
+async function allResources(config: ProjectConfig, warn: Warn): Promise<Resource[]> {
+  const resources: Resource[] = [];
+  for (const kind of RESOURCE_KINDS) resources.push(...(await looseResources(config, kind, warn)));
+  resources.push(...(await configuredResources(config, RESOURCE_KINDS, { warn, onProgress: warn })));
+  const switches = builtinSwitches(config);
+  const builtins = BUILTIN_NAMES.map(
+    (name): Resource => ({
+      kind: "extensions",
+      enabled: switches.get(name) ?? true,
+      sourceInfo: { path: BUILTIN_PREFIX + name, source: "builtin", scope: "user", origin: "top-level" },
+    }),
+  );
+  return [...resources, ...builtins];
+}
+
+/** Such as "skills/tides" or "builtin:mcp". */
+function nameOf({ kind, sourceInfo }: Resource): string {
+  if (sourceInfo.source === "builtin") return sourceInfo.path;
+  const { dir, name } = path.parse(sourceInfo.path);
+  return `${kind}/${/^(skill|index)$/i.test(name) ? path.basename(dir) : name}`;
+}
+
+const stateOf = ({ enabled }: Resource): string => (enabled ? "on" : "off");
+
+function rowOf(resource: Resource): string {
+  const { source, path: file } = resource.sourceInfo;
+  return `${stateOf(resource).padEnd(4)}${nameOf(resource).padEnd(32)} ${source === "builtin" ? "" : file}`.trimEnd();
+}
+
+function findResource(resources: Resource[], name: string, cwd: string): Resource {
+  const [found, ...others] = resources.filter(
+    (one) =>
+      [nameOf(one), path.basename(nameOf(one))].includes(name) || one.sourceInfo.path === resolveUserPath(cwd, name),
+  );
+  if (!found)
+    throw new UserError(`Nothing is called ${name}.${didYouMean(name, resources.map(nameOf))} See belay config.`);
+  if (others.length === 0) return found;
+  throw new UserError(
+    `${name} means several files. Give the path of one:\n${[found, ...others].map(rowOf).join("\n")}`,
+  );
+}
+
+/** Each change is saved as it is made. */
+async function pick(config: ProjectConfig, scope: SettingsScope, resources: Resource[]): Promise<void> {
+  const [{ TUI }, { ProcessTerminal }, { SettingsList }, { getSettingsListTheme }] = await Promise.all([
+    import("../../tui/tui.ts"),
+    import("../../tui/terminal/process-terminal.ts"),
+    import("../../tui/lists/settings-list.ts"),
+    import("../../tui/theme/component-themes.ts"),
+  ]);
+  const items = resources.map((resource, index) => ({
+    id: String(index),
+    label: nameOf(resource),
+    description: resource.sourceInfo.path,
+    currentValue: stateOf(resource),
+    values: ["on", "off"],
+  }));
+  const tui = new TUI(new ProcessTerminal());
+  let saved = Promise.resolve();
+  await new Promise<void>((close) => {
+    const save = (id: string, value: string): void => {
+      const resource = resources[Number(id)];
+      if (resource) saved = saved.then(() => switchResource(config, scope, resource, value === "on"));
+      saved.catch(close);
+    };
+    const list = new SettingsList(items, VISIBLE_ROWS, getSettingsListTheme(), save, close, { enableSearch: true });
+    tui.addChild(list);
+    tui.setFocus(list);
+    tui.start();
+  });
+  tui.stop();
+  await saved;
+}
