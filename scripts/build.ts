@@ -3,16 +3,38 @@ import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
-import { build, type InputOptions } from "rolldown";
+import { build, type InputOptions, type Plugin } from "rolldown";
 import manifest from "../package.json" with { type: "json" };
+import { writeNotices } from "./notices.ts";
 
-const shared: InputOptions = {
+const base: InputOptions = {
   platform: "node",
   external: [...Object.keys(manifest.dependencies), "node-llama-cpp"],
   resolve: { mainFields: ["module", "main"] },
   transform: { target: "node20" },
   checks: { pluginTimings: false },
 };
+
+const bundledModules = new Set<string>();
+
+/** Bundles a package into one module first. The AWS SDK's own cycles would stop the bundler from merging any chunks. */
+function asOneModule(name: string): Plugin {
+  const id = `\0${name}`;
+  return {
+    name,
+    resolveId: { filter: { id: new RegExp(`^${name}$`) }, handler: () => id },
+    load: {
+      filter: { id: new RegExp(`^${id}$`) },
+      async handler(): Promise<string> {
+        const { output } = await build({ ...base, input: name, write: false, output: { codeSplitting: false } });
+        for (const module of output[0].moduleIds) bundledModules.add(module);
+        return output[0].code;
+      },
+    },
+  };
+}
+
+const shared: InputOptions = { ...base, plugins: [asOneModule("@aws-sdk/credential-provider-node")] };
 
 /** Files named `*.worker.ts` run in a thread or process of their own, so each is an entry. */
 const workers: Record<string, string> = Object.fromEntries(
@@ -30,6 +52,7 @@ async function buildCommand(): Promise<void> {
   });
   const hash = createHash("sha256");
   for (const chunk of output) if (chunk.type === "chunk") hash.update(chunk.code);
+  writeNotices([...bundledModules, ...output.flatMap((chunk) => (chunk.type === "chunk" ? chunk.moduleIds : []))]);
   await build({
     ...shared,
     input: "src/cli/launch.ts",

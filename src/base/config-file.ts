@@ -5,6 +5,7 @@ import { withFileLock } from "./lock.ts";
 import { bareName, conform, isRecord, problemsOf, type Schema } from "./schema.ts";
 import { didYouMean } from "./suggest.ts";
 import { readTextFile } from "./text.ts";
+import { replaceFile } from "./write-file.ts";
 
 const MAX_CONFIG_BYTES = 16 * 2 ** 20;
 
@@ -135,7 +136,7 @@ export function updateConfigFile<Value = Record<string, unknown>>(
   options: { mode?: number; anyCase?: boolean } = {},
 ): Promise<void> {
   return withFileLock(file, async () => {
-    const [{ editJson }, { replaceFile }] = await Promise.all([import("./edit-json.ts"), import("./write-file.ts")]);
+    const { editJson } = await import("./edit-json.ts");
     const before = readSource(file);
     const root = parseSource(file, before);
     let text = root ? before : `${before.trim() && `${before.trimEnd()}\n`}{}\n`;

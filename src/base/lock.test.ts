@@ -1,0 +1,38 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import fs from "node:fs";
+import path from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { scratchFolder } from "../../test/support/folders.ts";
+import { tryLock, withFileLock } from "./lock.ts";
+
+async function holder(file) {
+  const script = `require("jiti").createJiti(${JSON.stringify(import.meta.filename)})("./lock.ts")
+    .withFileLock(process.argv[1], () => new Promise(() => { console.log("held"); process.stdin.resume(); }))`;
+  const child = spawn(process.execPath, ["--input-type=commonjs", "-e", script, file]);
+  onTestFinished(() => void child.kill("SIGKILL"));
+  await once(child.stdout, "data");
+  return child;
+}
+
+test("a lock names its living holder, and is free as soon as that is killed", async () => {
+  const file = path.join(scratchFolder(), "f");
+  const child = await holder(file);
+  expect(tryLock(file)).toEqual({ heldBy: `process ${child.pid}` });
+  child.kill("SIGKILL");
+  await once(child, "exit");
+  expect(await withFileLock(file, () => "mine")).toBe("mine");
+  expect(fs.readdirSync(path.dirname(file))).toEqual([]);
+});
+
+test("work waits for the lock folder that pi makes", async () => {
+  const file = path.join(scratchFolder(), "f");
+  const order = [];
+  fs.mkdirSync(`${file}.lock`);
+  const waiting = withFileLock(file, () => order.push("ours"));
+  await new Promise((resume) => setTimeout(resume, 100));
+  order.push("pi's");
+  fs.rmdirSync(`${file}.lock`);
+  await waiting;
+  expect(order).toEqual(["pi's", "ours"]);
+});

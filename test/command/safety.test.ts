@@ -1,0 +1,138 @@
+import fs from "node:fs";
+import path from "node:path";
+import { describe, expect, test } from "vitest";
+import { writeFiles } from "../support/folders.ts";
+import { bash, call } from "../support/model-server.ts";
+import { newUser, PROVIDER_KEY } from "../support/user.ts";
+
+const TOKEN = ["ghp", "k3Jd8Lq0Zx5Vn2Mb7Tr4Yw9Hc1Gf6Sp0AeUi"].join("_");
+const placeholderIn = ({ messages }) => JSON.stringify(messages).match(/MASKED_SECRET_[0-9a-f]{12}/)[0];
+
+describe("going outside the sandbox", () => {
+  const outside = (name) => bash(`touch ${name}`, { outside: true });
+
+  test("a headless run says no", async () => {
+    const user = await newUser({ replies: [outside("../out"), "done"] });
+    await user.belay("-p", "go");
+    expect([user.has("../out"), user.sent("tool")[0]]).toEqual([false, expect.stringContaining("nobody is here")]);
+  });
+
+  test.each([
+    ["Yes, this once", true],
+    ["No", false],
+  ])("the answer %j decides", async (value, isMade) => {
+    const user = await newUser({ replies: [outside("../out"), "done"] });
+    const rpc = user.rpc();
+    const outcome = rpc.prompt("go");
+    const { id, title } = await rpc.next((record) => record.method === "select");
+    rpc.write({ type: "extension_ui_response", id, value });
+    await outcome;
+    expect([title, user.has("../out")]).toEqual([expect.stringContaining("touch ../out"), isMade]);
+  });
+
+  test("always covers the same kind of command later, and no other", async () => {
+    const init = (name) => bash(`git init -q ../${name}`, { outside: true });
+    const user = await newUser({ replies: [init("a"), "done", init("b"), outside("../c"), "done"] });
+    const rpc = user.rpc();
+    const outcome = rpc.prompt("go");
+    const { id, options } = await rpc.next((record) => record.method === "select");
+    rpc.write({ type: "extension_ui_response", id, value: options.find((option) => option.startsWith("Always")) });
+    await outcome;
+    await user.belay("-p", "again");
+    expect(["../a", "../b", "../c"].map(user.has)).toEqual([true, true, false]);
+  });
+});
+
+test("--allow-write opens one more path, and read-only closes the workspace", async () => {
+  const user = await newUser({ replies: [bash("touch ../home/more/x inside"), "done", bash("touch second"), "done"] });
+  writeFiles(user.home, { "more/.keep": "" });
+  await user.belay("--allow-write", "~/more", "-p", "go");
+  await user.belay("--sandbox", "read-only", "-p", "go");
+  expect(["../home/more/x", "inside", "second"].map(user.has)).toEqual([true, true, false]);
+});
+
+describe("secrets", () => {
+  test.each([
+    [{}, "0"],
+    [{ sandbox: { passEnv: ["TEST_KEY"] } }, String(PROVIDER_KEY.length)],
+  ])("with settings %j a command sees %s characters of the provider's key", async (settings, length) => {
+    const user = await newUser({ settings, replies: [bash("echo ${#TEST_KEY}; echo $TEST_KEY"), "done"] });
+    await user.belay("--sandbox", "off", "-p", "go");
+    expect(user.sent("tool")[0].split("\n")[0]).toBe(length);
+    expect(user.read(user.sessionFiles()[0])).not.toContain(PROVIDER_KEY);
+  });
+
+  test("a placeholder works in the file that holds its secret, after a restart too, and nowhere else", async () => {
+    const user = await newUser({
+      files: { ".env": `TOKEN=${TOKEN}\n` },
+      replies: [
+        call("read", { path: ".env" }),
+        "read",
+        (body) =>
+          call("edit", {
+            path: ".env",
+            edits: [{ oldText: `TOKEN=${placeholderIn(body)}`, newText: `GH=${placeholderIn(body)}` }],
+          }),
+        (body) => call("write", { path: "copy", content: placeholderIn(body) }),
+        (body) => bash(`echo ${placeholderIn(body)} > .env`),
+        "done",
+      ],
+    });
+    await user.belay("-p", "look");
+    await user.belay("-c", "-p", "change");
+    expect([user.read(".env"), user.has("copy")]).toEqual([`GH=${TOKEN}\n`, false]);
+    expect(user.sent("tool").slice(2)).toEqual([
+      expect.stringContaining("does not hold"),
+      expect.stringContaining("Not run"),
+    ]);
+    expect(user.read(user.sessionFiles()[0])).not.toContain(TOKEN);
+  });
+});
+
+describe("undo", () => {
+  test("goes back prompt by prompt with the conversation, past one that changed nothing, and redo returns", async () => {
+    const user = await newUser({
+      files: { f: "0" },
+      replies: [bash("printf 1 > f"), "a", bash("printf 2 > f"), "b", bash("true"), "c"],
+    });
+    await user.belay("-p", "ONE", "TWO", "THREE");
+    expect((await user.belay("diff")).stdout).toMatch(/-1.*\+2/s);
+    const after = async (command) => {
+      await user.belay(command);
+      return user.read("f");
+    };
+    expect([
+      await after("undo"),
+      await after("undo"),
+      await after("redo"),
+      await after("redo"),
+      await after("undo"),
+    ]).toEqual(["1", "0", "1", "2", "1"]);
+    await user.belay("-c", "-p", "FOUR");
+    expect(user.sent("user")).toEqual(["ONE", "FOUR"]);
+    expect(await user.run(["redo"])).toMatchObject({ status: 1, stderr: expect.stringContaining("nothing to redo") });
+  });
+
+  test("takes back a run that was killed", async () => {
+    const user = await newUser({ files: { f: "mine" }, replies: [bash("rm f; sleep 60")] });
+    const run = user.start(["-p", "go"]);
+    run.child.stdin.end();
+    await expect.poll(() => user.has("f")).toBe(false);
+    run.child.kill("SIGKILL");
+    await run.ended;
+    await user.belay("undo");
+    expect(user.read("f")).toBe("mine");
+  });
+
+  test("moving to another branch brings its files back on request", async () => {
+    const user = await newUser({ replies: [bash("touch a"), "A", bash("touch b"), "B"] });
+    const rpc = user.rpc();
+    await rpc.prompt("first way");
+    const { leafId } = (await rpc.send({ type: "get_entries" })).data;
+    expect((await rpc.send({ type: "undo" })).data.editorText).toBe("first way");
+    await rpc.prompt("second way");
+    await rpc.send({ type: "navigate_tree", targetId: leafId, restoreFiles: true });
+    expect(fs.readdirSync(path.join(user.cwd))).toEqual(["a"]);
+    expect((await rpc.send({ type: "get_last_assistant_text" })).data.text).toBe("A");
+  });
+});
