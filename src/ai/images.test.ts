@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { image, json, modelAt, serve } from "../../test/support/wires.ts";
 import { generateImages } from "./images.ts";
-import { image, json, modelAt, serve } from "./test-support.ts";
 
 const { data, mimeType } = image;
 const routerAnswer = {

@@ -7,6 +7,8 @@ export interface ModelCost {
   output: number;
   cacheRead: number;
   cacheWrite: number;
+  /** Prices for the whole of a request whose input, cached tokens included, is above a size. */
+  tiers?: (Omit<ModelCost, "tiers"> & { inputTokensAbove: number })[];
 }
 
 /** Plain data: a model crosses the protocol as JSON, and never holds a credential. */
@@ -30,6 +32,8 @@ export interface Model {
   /** Departures from the wire's usual request, under the keys of models.json. */
   compat?: Record<string, unknown>;
   samplingParams?: Record<string, unknown>;
+  /** Laid over `samplingParams` at that level. */
+  samplingParamsByThinkingLevel?: Partial<Record<ThinkingLevel, Record<string, unknown>>>;
 }
 
 /** The two highest levels exist only where the model maps them. */

@@ -30,6 +30,8 @@ const flag = { type: "boolean" };
 const object = { type: "object" };
 const tokens = { type: "number", exclusiveMinimum: 0 };
 const price = { type: "number", minimum: 0 };
+const tierFields = { inputTokensAbove: price, input: price, output: price, cacheRead: price, cacheWrite: price };
+const tiers = { type: "array", items: { type: "object", properties: tierFields, required: Object.keys(tierFields) } };
 const headers = { type: "object", additionalProperties: { type: "string" } };
 
 const modelFields = {
@@ -41,7 +43,7 @@ const modelFields = {
   input: { type: "array", items: { enum: ["text", "image"] } },
   cost: {
     type: "object",
-    properties: { input: price, output: price, cacheRead: price, cacheWrite: price, imageOutput: price, tiers: {} },
+    properties: { input: price, output: price, cacheRead: price, cacheWrite: price, imageOutput: price, tiers },
   },
   contextWindow: tokens,
   maxTokens: tokens,

@@ -16,7 +16,11 @@ export const chatModelsOf = (config: ProviderConfig): ModelConfig[] =>
 function overlay(model: Model, { headers: _, ...change }: ModelOverride = {}): Model {
   const defined = Object.fromEntries(Object.entries(change).filter(([, value]) => value !== undefined));
   const result: Model = { ...model, ...defined, cost: { ...model.cost, ...change.cost } };
-  if (change.cost) delete result.costUnknown;
+  if (change.cost) {
+    // The catalog's tiers belong to the catalog's prices.
+    result.cost.tiers = change.cost.tiers;
+    delete result.costUnknown;
+  }
   if (change.compat) result.compat = { ...model.compat, ...change.compat };
   if (change.thinkingLevelMap) result.thinkingLevelMap = { ...model.thinkingLevelMap, ...change.thinkingLevelMap };
   if (change.samplingParams) result.samplingParams = { ...model.samplingParams, ...change.samplingParams };

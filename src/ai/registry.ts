@@ -89,7 +89,8 @@ export class ModelRegistry {
     const { loadIntoOllama } = await import("./local/servers.ts");
     if (model.provider === "ollama") Object.assign(model, await loadIntoOllama(model));
     const warning = describeSmallWindow(model);
-    if (warning) this.warnings.push(warning);
+    if (warning && this.onNotice) this.onNotice(warning);
+    else if (warning) this.warnings.push(warning);
   }
 
   /** In order of preference: the user's own providers, the built-in ones, then what runs on this machine. */
@@ -203,6 +204,7 @@ export class ModelRegistry {
       const { streamEmbedded } = await import("./local/embedded.ts");
       return yield* streamEmbedded(this.agentDir, model, context, options);
     }
+    await this.measureLocalModel(model);
     const config = this.getProviderConfig(model.provider);
     let auth: RequestAuth;
     try {

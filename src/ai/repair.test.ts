@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
+import { assistant, call, image, modelAt, result, user } from "../../test/support/wires.ts";
 import { textOf, toolCallsOf } from "./messages.ts";
 import { repairHistory } from "./repair.ts";
-import { assistant, call, image, modelAt, result, user } from "./test-support.ts";
 
 const model = modelAt("");
 const outline = (messages, target = model) =>

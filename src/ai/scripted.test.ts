@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
+import { user } from "../../test/support/wires.ts";
 import { scriptedModel } from "./scripted.ts";
 import { resultOf } from "./stream.ts";
-import { user } from "./test-support.ts";
 import { addUsage } from "./usage.ts";
 
 test("plays its replies in order, records the requests, and fails when it has no more", async () => {

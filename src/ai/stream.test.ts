@@ -1,9 +1,6 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
-import { fetchTransport } from "./http/transport.ts";
-import { textOf, toolCallsOf } from "./messages.ts";
-import { complete, stream } from "./stream.ts";
 import {
   assistant,
   call,
@@ -18,7 +15,10 @@ import {
   say,
   serve,
   user,
-} from "./test-support.ts";
+} from "../../test/support/wires.ts";
+import { fetchTransport } from "./http/transport.ts";
+import { textOf, toolCallsOf } from "./messages.ts";
+import { complete, stream } from "./stream.ts";
 
 const context = { messages: [user("go")] };
 const ask = async (step, options = {}) => complete(modelAt((await serve(step)).url), context, options);

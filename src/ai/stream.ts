@@ -29,7 +29,7 @@ export const stream: StreamFn = async function* (model, context, options = {}) {
   while (reply.message.stopReason === "pending") {
     try {
       const wire = await loadWire(model);
-      const prompt = preparePrompt(model, context, options);
+      const prompt = preparePrompt(withSamplingFor(model, options), context, options);
       if (model.reasoning) reply.message.thinkingLevel = prompt.thinking?.level ?? "off";
       for await (const events of exchange(wire, prompt, reply)) for (const event of events) yield event;
     } catch (error) {
@@ -60,6 +60,11 @@ export async function resultOf(events: AsyncIterable<AssistantMessageEvent>): Pr
     if (event.type === "error") return event.error;
   }
   throw new Error("The model's stream ended without a done or error event.");
+}
+
+function withSamplingFor(model: Model, { reasoning = "off" }: StreamOptions): Model {
+  const forLevel = model.samplingParamsByThinkingLevel?.[reasoning];
+  return forLevel ? { ...model, samplingParams: { ...model.samplingParams, ...forLevel } } : model;
 }
 
 function loadWire({ api, provider }: Model): Promise<Wire> {

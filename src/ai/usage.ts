@@ -5,7 +5,10 @@ import type { Model } from "./model.ts";
 const LONG_CACHE_WRITE_FACTOR = 2;
 
 /** Prices `usage`, stores the result in `usage.cost` and returns it. */
-export function calculateCost({ cost: price }: Pick<Model, "cost">, usage: Usage): Usage["cost"] {
+export function calculateCost({ cost }: Pick<Model, "cost">, usage: Usage): Usage["cost"] {
+  const prompt = usage.input + usage.cacheRead + usage.cacheWrite;
+  const reached = cost.tiers?.filter((tier) => prompt > tier.inputTokensAbove);
+  const price = reached?.sort((a, b) => a.inputTokensAbove - b.inputTokensAbove).at(-1) ?? cost;
   const longWrites = usage.cacheWrite1h ?? 0;
   const input = (usage.input * price.input) / 1e6;
   const output = (usage.output * price.output) / 1e6;

@@ -1,10 +1,10 @@
-import { codeOf, ExitStatus, UserError } from "../base/errors.ts";
+import { ExitStatus, UserError } from "../base/errors.ts";
 import { plainText } from "../base/plain-text.ts";
 import { VERSION } from "../base/version.ts";
 import { getAgentDir } from "../config/folders.ts";
 import { parseArguments } from "./arguments.ts";
 import { runSession } from "./run-session.ts";
-import { findSubcommand } from "./subcommands.ts";
+import { findSubcommand, runSubcommand } from "./subcommands.ts";
 
 async function main(argv: string[]): Promise<number> {
   const location = { agentDir: getAgentDir(argv), cwd: process.cwd() };
@@ -13,7 +13,7 @@ async function main(argv: string[]): Promise<number> {
   if (argv.includes("--offline")) process.env.PI_OFFLINE = "1";
 
   const subcommand = findSubcommand(argv);
-  if (subcommand) return (await subcommand.load()).run(subcommand.args, location);
+  if (subcommand) return runSubcommand(subcommand, location);
 
   const parsed = parseArguments(argv);
   const { flags } = parsed;
@@ -30,12 +30,11 @@ function print(text: string): number {
 }
 
 function report(error: unknown): number {
-  const isUsage = codeOf(error)?.startsWith?.("ERR_PARSE_ARGS");
   // A system error names its cause and its path. Anything else is a bug, and its stack is what a report needs.
-  const isExpected = error instanceof UserError || isUsage || (error instanceof Error && "syscall" in error);
+  const isExpected = error instanceof UserError || (error instanceof Error && "syscall" in error);
   const text = error instanceof Error ? (isExpected ? error.message : error.stack) : error;
   process.stderr.write(`${plainText(String(text))}\n`);
-  return error instanceof UserError ? error.exitStatus : isUsage ? ExitStatus.usage : ExitStatus.failed;
+  return error instanceof UserError ? error.exitStatus : ExitStatus.failed;
 }
 
 /** Exits once the output is out, whatever timers or sockets an extension has left behind. */

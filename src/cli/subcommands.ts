@@ -1,3 +1,4 @@
+import { codeOf, messageOf, UserError } from "../base/errors.ts";
 import type { ConfigLocation } from "../config/settings.ts";
 
 /** A subcommand reads its own arguments, answers `--help` and resolves to the exit status. */
@@ -81,14 +82,39 @@ export const SUBCOMMANDS: Record<string, Subcommand> = {
     help: "Host sessions for browsers and other clients",
     load: () => import("./subcommands/serve.ts"),
   },
+  doctor: {
+    usage: "",
+    help: "Check this machine and your configuration",
+    load: () => import("./subcommands/doctor.ts"),
+  },
+  completion: {
+    usage: "bash|zsh|fish",
+    help: "Print a shell's completion script",
+    load: async () => (await import("./subcommands/completion.ts")).completionOf(SUBCOMMANDS),
+  },
 };
 
+interface Invocation {
+  name: string;
+  subcommand: Subcommand;
+  args: string[];
+}
+
 /** The subcommand that the first word names. Only `--agent-dir` and `--offline` may come before it. */
-export function findSubcommand(argv: string[]): { load: Subcommand["load"]; args: string[] } | undefined {
+export function findSubcommand(argv: string[]): Invocation | undefined {
   const end = argv.includes("--") ? argv.indexOf("--") : argv.length;
   const isGlobal = (word: string, index: number): boolean =>
     index < end && (/^--(offline$|agent-dir($|=))/.test(word) || argv[index - 1] === "--agent-dir");
   const [name = "", ...args] = argv.filter((word, index) => !isGlobal(word, index));
   const subcommand = Object.hasOwn(SUBCOMMANDS, name) ? SUBCOMMANDS[name] : undefined;
-  return subcommand && { load: subcommand.load, args };
+  return subcommand && { name, subcommand, args };
+}
+
+export async function runSubcommand({ name, subcommand, args }: Invocation, location: ConfigLocation): Promise<number> {
+  try {
+    return await (await subcommand.load()).run(args, location);
+  } catch (error) {
+    if (!String(codeOf(error)).startsWith("ERR_PARSE_ARGS")) throw error;
+    throw new UserError(`${messageOf(error).split(". ")[0]}. See belay ${name} --help.`);
+  }
 }

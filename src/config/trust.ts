@@ -32,6 +32,7 @@ export function needsTrust(cwd: string): boolean {
 /** The user's decision for this folder or the nearest one above it. */
 export function savedTrust({ agentDir, cwd }: ConfigLocation): boolean | undefined {
   const decisions = readConfigFile<Record<string, boolean | null>>(trustPath(agentDir), TRUST_SCHEMA).value;
+  if (Object.keys(decisions).length === 0) return undefined;
   return ancestorsOf(fs.realpathSync.native(cwd))
     .map((folder) => decisions[folder])
     .find((decision) => typeof decision === "boolean");

@@ -54,6 +54,11 @@ test("--version is the package's, and --help names the flags", async () => {
   expect((await user.belay("--help")).stdout).toMatch(/-nbt, --no-builtin-tools/);
 });
 
+test("a subcommand's unknown option is a usage error that points to its help", async () => {
+  const run = await (await newUser()).run(["sessions", "--nope"]);
+  expect([run.status, run.stderr]).toEqual([2, "Unknown option '--nope'. See belay sessions --help.\n"]);
+});
+
 describe("the system prompt", () => {
   test("is short, and stacks the user's files", async () => {
     const user = await newUser({

@@ -8,8 +8,8 @@ import { promisify } from "node:util";
 import { rolldown } from "rolldown";
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { scratchFolder } from "../../../test/support/folders.ts";
+import { json, modelAt, say, serve, user } from "../../../test/support/wires.ts";
 import { complete } from "../stream.ts";
-import { json, modelAt, say, serve, user } from "../test-support.ts";
 import { readText, request, requestJson } from "./request.ts";
 
 const context = { messages: [user("go")] };

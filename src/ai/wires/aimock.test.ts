@@ -1,9 +1,9 @@
 // aimock is an independent implementation of the providers' response formats.
 import { LLMock } from "@copilotkit/aimock";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { modelAt, readTool, result, user } from "../../../test/support/wires.ts";
 import { textOf, toolCallsOf } from "../messages.ts";
 import { complete } from "../stream.ts";
-import { modelAt, readTool, result, user } from "../test-support.ts";
 
 const mock = new LLMock({ port: 0, host: "127.0.0.1", chunkSize: 3 });
 beforeAll(async () => {

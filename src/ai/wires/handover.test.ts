@@ -1,7 +1,7 @@
 // Random histories, written by one wire's model and sent to another's, against the rules by which providers refuse.
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { assistant, image, modelAt, readTool, requestFor, result, user } from "../test-support.ts";
+import { assistant, image, modelAt, readTool, requestFor, result, user } from "../../../test/support/wires.ts";
 
 const MODELS = Object.entries({
   "openai-completions": "gpt-4o",

@@ -1,9 +1,20 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import {
+  assistant,
+  call,
+  chunk,
+  events,
+  modelAt,
+  requestFor,
+  result,
+  say,
+  serve,
+  user,
+} from "../../../test/support/wires.ts";
 import { Assembler } from "../assembler.ts";
 import { toolCallsOf } from "../messages.ts";
 import { complete } from "../stream.ts";
-import { assistant, call, chunk, events, modelAt, requestFor, result, say, serve, user } from "../test-support.ts";
 import { CallTracker } from "./completions-calls.ts";
 
 const part = (index, id, name, json) => ({ index, id, function: { name, arguments: json } });

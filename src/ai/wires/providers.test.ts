@@ -2,9 +2,9 @@
 import { createHash, createHmac } from "node:crypto";
 import { EventStreamCodec } from "@smithy/eventstream-codec";
 import { describe, expect, test } from "vitest";
+import { chunk, events, modelAt, requestFor, result, serve, user } from "../../../test/support/wires.ts";
 import { toolCallsOf } from "../messages.ts";
 import { complete } from "../stream.ts";
-import { chunk, events, modelAt, requestFor, result, serve, user } from "../test-support.ts";
 
 const context = { messages: [user("go")] };
 

@@ -30,5 +30,4 @@ test("lists sessions as inert text or as JSON", async () => {
 test("refuses bad options", async () => {
   const { output } = command();
   await expect(output("--limit", "many")).rejects.toThrow(/whole number/);
-  await expect(output("--nope")).rejects.toThrow(/--nope.*--help/);
 });

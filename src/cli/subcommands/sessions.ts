@@ -1,18 +1,21 @@
-import path from "node:path";
 import { parseArgs } from "node:util";
 import v8 from "node:v8";
-import { ExitStatus, messageOf, UserError } from "../../base/errors.ts";
+import { ExitStatus, UserError } from "../../base/errors.ts";
 import { plainText } from "../../base/plain-text.ts";
+import { stateDirOf } from "../../config/folders.ts";
+import { loadProjectConfig } from "../../config/project.ts";
+import type { ConfigLocation } from "../../config/settings.ts";
 import { DEFAULT_SEARCH_LIMIT, type SessionSummary, searchSessions } from "../../history/search/search.ts";
+import { sessionsRootOf } from "../../session/storage.ts";
 
 const HELP = `Usage: belay sessions [options] [words]
 
 Lists sessions, newest first. With words, lists those whose name or conversation holds all of them.
 
-  --here        Only the sessions of the current folder
-  --limit <n>   List at most this many (default ${DEFAULT_SEARCH_LIMIT})
-  --json        Print a JSON array
-  -h, --help    Show this help
+  --here                Only the sessions of the current folder
+  --limit N             List at most this many (default ${DEFAULT_SEARCH_LIMIT})
+  --session-dir FOLDER  Look for sessions here
+  --json                Print a JSON array
 
 Resume one with: belay --session <id>
 `;
@@ -20,17 +23,15 @@ Resume one with: belay --session <id>
 const OPTIONS = {
   here: { type: "boolean" },
   limit: { type: "string", default: String(DEFAULT_SEARCH_LIMIT) },
+  "session-dir": { type: "string" },
   json: { type: "boolean" },
   help: { type: "boolean", short: "h" },
 } as const;
 
 const TITLE_LENGTH = 100;
 
-export async function run(
-  args: string[],
-  context: { agentDir: string; cwd: string; sessionDir?: string },
-): Promise<number> {
-  const { values, positionals: words } = parse(args);
+export async function run(args: string[], location: ConfigLocation): Promise<number> {
+  const { values, positionals: words } = parseArgs({ args, options: OPTIONS, allowPositionals: true });
   if (values.help) {
     process.stdout.write(HELP);
     return ExitStatus.done;
@@ -42,10 +43,10 @@ export async function run(
   // SQLite is WebAssembly. Optimising it would take longer than the whole search, and Node waits for that at exit.
   v8.setFlagsFromString("--liftoff-only --no-wasm-lazy-compilation");
   const found = await searchSessions({
-    sessionsRoot: context.sessionDir ?? path.join(context.agentDir, "sessions"),
-    stateDir: path.join(context.agentDir, "belay"),
+    sessionsRoot: sessionsRootOf(loadProjectConfig(location), { sessionDir: values["session-dir"] }),
+    stateDir: stateDirOf(location.agentDir),
     words,
-    cwd: values.here ? context.cwd : undefined,
+    cwd: values.here ? location.cwd : undefined,
     limit: limit + 1,
   });
   const sessions = found.slice(0, limit);
@@ -54,14 +55,6 @@ export async function run(
   else process.stderr.write(words.length > 0 ? "No session holds all of those words.\n" : "No sessions yet.\n");
   if (found.length > limit && !values.json) process.stderr.write("\nThere are more. Add words, or raise --limit.\n");
   return ExitStatus.done;
-}
-
-function parse(args: string[]): ReturnType<typeof parseArgs<{ options: typeof OPTIONS; allowPositionals: true }>> {
-  try {
-    return parseArgs({ args, options: OPTIONS, allowPositionals: true });
-  } catch (error) {
-    throw new UserError(`${messageOf(error).split(". ")[0]}. Run "belay sessions --help" for the options.`);
-  }
 }
 
 function describe({ id, cwd, name, firstMessage, modified, messageCount, snippet }: SessionSummary): string {

@@ -48,7 +48,7 @@ export function prepareCompaction(
   const previous = first?.type === "compaction" ? first : undefined;
   const visible = entries.slice(previous ? 1 : 0).filter((entry) => entry.messages.length > 0);
   const messages = visible.flatMap((entry) => entry.messages);
-  const cut = findCut(messages, settings);
+  const cut = Math.min(findCut(messages, settings), unansweredFrom(messages));
   if (cut === 0) return undefined;
 
   const dropped = messages.slice(0, cut);
@@ -94,6 +94,15 @@ export function prepareBranchSummary(history: ReadonlySessionManager, targetId: 
   return { targetId, oldLeafId: history.getLeafId(), commonAncestorId, entriesToSummarize: left, messages, fileOps };
 }
 
+/** A prompt that has had no reply is never summarised: an answer to its summary would pass for an answer to it. */
+function unansweredFrom(messages: readonly SessionMessage[]): number {
+  const answered = messages.findLastIndex(
+    (message) => message.role === "assistant" && !["error", "aborted"].includes(message.stopReason),
+  );
+  const prompt = messages.findLastIndex((message) => message.role === "user");
+  return prompt > answered ? prompt : messages.length;
+}
+
 /** The index of the first message to keep. */
 function findCut(messages: readonly SessionMessage[], settings: CompactionSettings): number {
   const { keepRecentTokens, maxKeptTokens = Infinity } = settings;
@@ -105,9 +114,9 @@ function findCut(messages: readonly SessionMessage[], settings: CompactionSettin
     if (kept <= keepRecentTokens) cut = start;
     else if (cut < messages.length) break;
     else {
-      // The model has yet to act on the newest step, so that stays unless it alone is the trouble. A prompt always does.
+      // The model has yet to act on the newest step, so that stays unless it alone is the trouble.
       const isTheTrouble = start === 0 || kept > maxKeptTokens;
-      return isTheTrouble && step[0]?.role !== "user" ? cut : start;
+      return isTheTrouble ? cut : start;
     }
   }
   return cut;

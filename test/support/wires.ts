@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { createServer, type IncomingHttpHeaders, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { onTestFinished } from "vitest";
-import type { StreamOptions } from "./contract.ts";
-import type { HttpRequest, Transport } from "./http/transport.ts";
+import type { StreamOptions } from "../../src/ai/contract.ts";
+import type { HttpRequest, Transport } from "../../src/ai/http/transport.ts";
 import {
   type AssistantMessage,
   type Context,
@@ -14,10 +14,10 @@ import {
   type ToolCall,
   type ToolResultMessage,
   type UserMessage,
-} from "./messages.ts";
-import type { Model } from "./model.ts";
-import { scriptedModel } from "./scripted.ts";
-import { complete } from "./stream.ts";
+} from "../../src/ai/messages.ts";
+import type { Model } from "../../src/ai/model.ts";
+import { scriptedModel } from "../../src/ai/scripted.ts";
+import { complete } from "../../src/ai/stream.ts";
 
 type Step = (response: ServerResponse) => unknown;
 

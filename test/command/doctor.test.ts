@@ -1,0 +1,22 @@
+import { expect, test } from "vitest";
+import { newUser, PROVIDER_KEY } from "../support/user.ts";
+
+test("a sound set-up passes, with the sandbox tried and no key shown or request sent", async () => {
+  const user = await newUser();
+  const { stdout } = await user.belay("doctor");
+  expect(stdout).toMatch(/ok {3}credentials +test\/first.*ok {3}sandbox +(bubblewrap|landlock)/s);
+  expect([stdout.includes(PROVIDER_KEY), user.model.requests]).toEqual([false, []]);
+});
+
+test.each([
+  ["broken settings", { "settings.json": "{\n,}" }, 1, /fail configuration .*settings\.json:2/],
+  ["no model", { "models.json": {}, "settings.json": {} }, 1, /fail credentials .*three ways/],
+  ["a misspelt key", { "settings.json": { them: "dark" } }, 0, /note configuration .*Did you mean "theme"/],
+  ["an unknown key binding", { "keybindings.json": { "app.exitt": "ctrl+q" } }, 0, /note keybindings .*app\.exit"/],
+  ["keys that others can read", { "auth.json": {} }, 0, /chmod 600/],
+])("%s is named with its fix", async (_name, config, status, stdout) => {
+  expect(await (await newUser({ config })).run(["doctor"])).toMatchObject({
+    status,
+    stdout: expect.stringMatching(stdout),
+  });
+});
