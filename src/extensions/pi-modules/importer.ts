@@ -3,6 +3,7 @@ import { createRequire, isBuiltin } from "node:module";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Jiti, JitiOptions, TransformOptions, TransformResult } from "jiti";
+import { packagePath } from "../../base/package.ts";
 import { VERSION } from "../../base/version.ts";
 import { EVERY_MODULE, NAMES_OUR_MODULES } from "./specifiers.ts";
 
@@ -27,6 +28,7 @@ function jitiPart<T>(name: "jiti" | "babel"): T {
 export function createImporter(entry: string, modules: Record<string, unknown>, cacheDir: string): Jiti {
   const home = packageFolderOf(fs.realpathSync(entry));
   const isOwn = (file: string): boolean => {
+    if (file.startsWith(packagePath("dist/"))) return false;
     const folder = packageFolderOf(file);
     return folder === undefined || folder === home || dependsOnOurModules(folder);
   };
@@ -37,6 +39,8 @@ export function createImporter(entry: string, modules: Record<string, unknown>, 
   const createJiti = jitiPart<(id: string, options: JitiOptions, loaders: NativeLoaders) => Jiti>("jiti");
   const options: JitiOptions = {
     virtualModules: modules,
+    // This layer lies above ours, so it comes from the package's library build.
+    alias: { "belay-agent/remote": packagePath("dist/lib/remote.js") },
     fsCache: path.join(cacheDir, VERSION),
     moduleCache: false,
     tryNative: false,

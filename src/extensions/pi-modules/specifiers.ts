@@ -14,14 +14,24 @@ export const EVERY_MODULE = "belay:every-module";
 const pi = (...names: string[]): string[] => PI_SCOPES.flatMap((scope) => names.map((name) => `${scope}/${name}`));
 const typebox = (subpath: string): string[] => [`typebox${subpath}`, `@sinclair/typebox${subpath}`];
 
+const AI_SUBPATHS = ["", "/compat", "/models", "/oauth"];
+
 const MODULES: [specifiers: string[], load: Load][] = [
-  [[...pi("pi-tui"), "belay-agent/tui"], () => import("../../tui/index.ts")],
-  [[...pi("pi-ai"), "belay-agent/ai"], () => import("../../ai/index.ts")],
-  [[...pi("pi-agent-core"), "belay-agent/agent"], () => import("../../agent/index.ts")],
-  [[...pi("pi-coding-agent"), "belay-agent/tools"], () => import("../../tools/index.ts")],
+  [pi("pi-coding-agent"), async (host) => (await import("./coding-agent.ts")).codingAgentExports(host)],
+  [pi(...AI_SUBPATHS.map((subpath) => `pi-ai${subpath}`)), async (host) => (await import("./ai.ts")).aiExports(host)],
+  [pi("pi-agent-core"), async (host) => (await import("./agent-core.ts")).agentCoreExports(host)],
+  [pi("pi-tui"), () => import("./tui.ts")],
   [typebox(""), () => import("typebox")],
   [typebox("/value"), () => import("typebox/value")],
   [typebox("/compile"), () => import("typebox/compile")],
+  [["belay-agent"], async (host) => (await import("./belay.ts")).rootExports(host)],
+  [["belay-agent/extensions"], () => import("../index.ts")],
+  [["belay-agent/ai"], () => import("../../ai/index.ts")],
+  [["belay-agent/agent"], () => import("../../agent/index.ts")],
+  [["belay-agent/history"], () => import("../../history/index.ts")],
+  [["belay-agent/tools"], () => import("../../tools/index.ts")],
+  [["belay-agent/protocol"], () => import("../../protocol/index.ts")],
+  [["belay-agent/tui"], () => import("../../tui/index.ts")],
 ];
 
 /** The modules that an extension imports without installing them. Each is a promise until it has loaded. */

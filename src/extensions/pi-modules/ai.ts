@@ -1,0 +1,151 @@
+// pi-ai, with its /compat, /models and /oauth.
+import { parse as parsePartialJson } from "partial-json";
+import { Type } from "typebox";
+import { checkArguments } from "../../agent/arguments.ts";
+import { Assembler } from "../../ai/assembler.ts";
+import type { StreamFn, StreamOptions } from "../../ai/contract.ts";
+import { type AssistantMessage, type ToolCall, textOf, type Usage } from "../../ai/messages.ts";
+import { clampThinkingLevel, getSupportedThinkingLevels, type Model } from "../../ai/model.ts";
+import { BUILTIN_PROVIDERS } from "../../ai/providers.ts";
+import type { ModelRegistry } from "../../ai/registry.ts";
+import { stream as askWire } from "../../ai/stream.ts";
+import { calculateCost } from "../../ai/usage.ts";
+import { messageOf } from "../../base/errors.ts";
+import { uuidv7 } from "../../base/ids.ts";
+import { isRecord, parseJson } from "../../base/schema.ts";
+import { AssistantMessageEventStream, EventStream } from "./event-stream.ts";
+import type { ModuleHost } from "./host.ts";
+import * as transcripts from "./transcript.ts";
+
+type PiStreamFn = (
+  model: Model,
+  context: transcripts.Transcript,
+  options?: StreamOptions,
+) => AssistantMessageEventStream;
+
+/** Each wire, with pi's name for its `…Api()` and the older name in its `stream…` and `streamSimple…`. */
+const WIRE_NAMES = [
+  ["anthropic-messages", "anthropicMessages", "Anthropic"],
+  ["openai-completions", "openAICompletions", "OpenAICompletions"],
+  ["openai-responses", "openAIResponses", "OpenAIResponses"],
+  ["azure-openai-responses", "azureOpenAIResponses", "AzureOpenAIResponses"],
+  ["openai-codex-responses", "openAICodexResponses", "OpenAICodexResponses"],
+  ["google-generative-ai", "googleGenerativeAI", "Google"],
+  ["google-vertex", "googleVertex", "GoogleVertex"],
+  ["mistral-conversations", "mistralConversations", "Mistral"],
+  ["bedrock-converse-stream", "bedrockConverseStream", "Bedrock"],
+] as const;
+
+export function aiExports({ modelRegistry: registry }: ModuleHost): object {
+  const wire: StreamFn = (model, context, options) =>
+    askWire(model, context, { proxy: registry.credentials.settings.proxy, ...options });
+  // A provider of an extension hands its request on under another api, which must not lead back to that provider.
+  const stream = pushed((model, ...request) =>
+    (registry.findOrAssume(model.provider, model.id)?.api === model.api ? registry.stream : wire)(model, ...request),
+  );
+  const complete = (...request: Parameters<PiStreamFn>): Promise<AssistantMessage> => stream(...request).result();
+  return {
+    ...transcripts,
+    ...wireExports(wire),
+    ...catalogExports(registry),
+    stream,
+    streamSimple: stream,
+    complete,
+    completeSimple: complete,
+    EventStream,
+    AssistantMessageEventStream,
+    createAssistantMessageEventStream: () => new AssistantMessageEventStream(),
+    ToolCallArgumentsStream,
+    parseStreamingJson,
+    normalizeContext: transcripts.collapseSystemMessages,
+    contentText: textOf,
+    clampThinkingLevel,
+    getSupportedThinkingLevels,
+    uuidv7,
+    StringEnum: (values: readonly string[], options?: object) => ({ type: "string", enum: values, ...options }),
+    calculateCost: (model: Model, usage: Usage) => Object.assign(usage.cost, calculateCost(model, usage)),
+    supportsXhigh: (model: Model) => getSupportedThinkingLevels(model).includes("xhigh"),
+    modelsAreEqual: (one?: Model, other?: Model) => !!one && one.provider === other?.provider && one.id === other.id,
+    isContextOverflow: ({ failure }: AssistantMessage) => failure?.kind === "overflow",
+    isRetryableAssistantError: ({ failure }: AssistantMessage) =>
+      failure?.kind === "transient" || failure?.kind === "rate_limit",
+    validateToolArguments: checkArguments,
+    Type,
+  };
+}
+
+function catalogExports(registry: ModelRegistry): object {
+  return {
+    getModel: (provider: string, id: string) => registry.find(provider, id),
+    getModels: (provider: string) => registry.getModels(provider),
+    getProviders: () => [...BUILTIN_PROVIDERS.keys()],
+    getEnvApiKey: (provider: string) =>
+      BUILTIN_PROVIDERS.get(provider)
+        ?.keyVariables.map((name) => registry.env[name])
+        .find(Boolean),
+  };
+}
+
+function wireExports(wire: StreamFn): object {
+  return Object.fromEntries(
+    WIRE_NAMES.flatMap(([api, name, olderName]) => {
+      const stream = pushed((model, ...request) => wire({ ...model, api }, ...request));
+      return [
+        [`${name}Api`, () => ({ stream, streamSimple: stream })],
+        [`stream${olderName}`, stream],
+        [`streamSimple${olderName}`, stream],
+      ];
+    }),
+  );
+}
+
+/** Starts the request at once, as pi does; ours wait to be read. */
+function pushed(ask: StreamFn): PiStreamFn {
+  return (model, transcript, options) => {
+    const events = new AssistantMessageEventStream();
+    const pump = async (): Promise<void> => {
+      for await (const event of ask(model, transcripts.toContext(transcript), options)) events.push(event);
+    };
+    pump().catch((error: unknown) => {
+      const reply = new Assembler(model);
+      reply.fail({ kind: "invalid", message: messageOf(error) });
+      for (const event of reply.take()) events.push(event);
+    });
+    return events;
+  };
+}
+
+function parseStreamingJson(text = ""): unknown {
+  try {
+    return parsePartialJson(text) ?? {};
+  } catch {
+    return {};
+  }
+}
+
+/** A call's arguments as they arrive. The preview is parsed again only when the text has doubled, to stay linear. */
+class ToolCallArgumentsStream {
+  text = "";
+  #preview: unknown = {};
+  #previewLength = 0;
+
+  append(delta: string): unknown {
+    this.text += delta;
+    if (this.text.length >= 2 * this.#previewLength) {
+      this.#preview = parseStreamingJson(this.text);
+      this.#previewLength = this.text.length;
+    }
+    return this.#preview;
+  }
+
+  replace(text: string): { delta: string | undefined; arguments: unknown } {
+    const delta = text.startsWith(this.text) ? text.slice(this.text.length) : undefined;
+    [this.text, this.#previewLength] = ["", 0];
+    return { delta, arguments: this.append(text) };
+  }
+
+  finish(): Pick<ToolCall, "arguments" | "argumentsError"> {
+    const value = parseJson(this.text.trim() || "{}");
+    return isRecord(value) ? { arguments: value } : { arguments: {}, argumentsError: "not a JSON object" };
+  }
+}

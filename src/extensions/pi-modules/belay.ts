@@ -1,0 +1,22 @@
+// The root of our own package, which this layer cannot import. A test keeps the two alike.
+import { errorResult, textResult } from "../../agent/tool.ts";
+import { ModelRegistry } from "../../ai/registry.ts";
+import { scriptedModel } from "../../ai/scripted.ts";
+import { UserError } from "../../base/errors.ts";
+import { VERSION } from "../../base/version.ts";
+import { SessionManager } from "../../history/session-manager.ts";
+import type { ModuleHost } from "./host.ts";
+
+export function rootExports(host: ModuleHost): object {
+  const createAgentSession = (options: object = {}): Promise<object> => host.createAgentSession(options);
+  return {
+    createAgentSession,
+    errorResult,
+    textResult,
+    ModelRegistry,
+    scriptedModel,
+    SessionManager,
+    UserError,
+    VERSION,
+  };
+}

@@ -1,0 +1,26 @@
+// pi-tui, and the parts of the terminal library that pi keeps in pi-coding-agent.
+import { getImageDimensions } from "../../tui/components/image-size.ts";
+import { Text } from "../../tui/components/text.ts";
+
+export * from "../../tui/index.ts";
+export { KEYBINDINGS as TUI_KEYBINDINGS } from "../../tui/input/actions.ts";
+export { getKeybindings as getEditorKeybindings } from "../../tui/input/keybindings.ts";
+export { decodePrintableKey as decodeKittyPrintable } from "../../tui/input/keys.ts";
+export { detectCapabilities, getColorMode as getTerminalColorMode } from "../../tui/terminal/capabilities.ts";
+
+export function getPngDimensions(base64: string): ReturnType<typeof getImageDimensions> {
+  return getImageDimensions(base64, "image/png");
+}
+
+/** The rows that `text` takes at `width`, cut to `maxRows`. */
+export function truncateToVisualLines(
+  text: string,
+  maxRows: number,
+  width: number,
+  paddingX = 0,
+  keep: "start" | "end" = "end",
+): { visualLines: string[]; skippedCount: number } {
+  const rows = new Text(text, paddingX, 0).render(width);
+  const skippedCount = Math.max(0, rows.length - maxRows);
+  return { visualLines: keep === "start" ? rows.slice(0, maxRows) : rows.slice(skippedCount), skippedCount };
+}
