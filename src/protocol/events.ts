@@ -4,7 +4,7 @@ import type { SessionEntry } from "../history/entries.ts";
 import type { SessionMessage } from "../history/messages.ts";
 import type { Changes } from "./changes.ts";
 import type { CompactionResult } from "./results.ts";
-import type { SessionFacts } from "./state.ts";
+import type { Activity, SessionFacts } from "./state.ts";
 import type { Announcement, Dialog } from "./ui.ts";
 
 export type CompactionReason = "manual" | "threshold" | "overflow";
@@ -49,10 +49,14 @@ export type SyncEvent =
   | { type: "facts_changed"; facts: Partial<SessionFacts> }
   /** The context was replaced, not extended. After a compaction the transcript on screen is still true. */
   | { type: "context_replaced"; reason: "compaction" | "edit" | "branch" | "session"; messages: SessionMessage[] }
-  | { type: "question_closed"; id: string };
+  | { type: "question_closed"; id: string }
+  /** A remote handle was away for too long to be sent every event. `context_replaced` follows. */
+  | { type: "activity_replaced"; activity: Activity };
 
 export type SessionEvent = PrintedEvent | SyncEvent;
 
+const SYNC_TYPES: string[] = ["facts_changed", "context_replaced", "question_closed", "activity_replaced"];
+
 export function isPrinted(event: SessionEvent): event is PrintedEvent {
-  return event.type !== "facts_changed" && event.type !== "context_replaced" && event.type !== "question_closed";
+  return !SYNC_TYPES.includes(event.type);
 }

@@ -39,10 +39,16 @@ export interface HostedSession {
   modified: number;
 }
 
-/** A place where sessions live. */
+/** Any number of clients may share a session. An exclusive lease is the only one. */
+export type LeaseMode = "shared" | "exclusive";
+
+/** A place where sessions live. They run on when their handles are closed. */
 export interface SessionHost {
-  list(): Promise<HostedSession[]>;
+  /** Newest first. With `own`, only those that are open in the host's own process. */
+  list(options?: { own?: boolean }): Promise<HostedSession[]>;
   create(options?: { cwd?: string; name?: string }): Promise<SessionHandle>;
-  /** Takes a whole or partial id. */
-  open(id: string): Promise<SessionHandle>;
+  /** Takes a whole id or the start of one. Only a server keeps leases; the default is a shared one. */
+  open(id: string, options?: { mode?: LeaseMode }): Promise<SessionHandle>;
+  /** Ends an open session and its jobs. Its history stays on disk. */
+  stop(id: string): Promise<void>;
 }

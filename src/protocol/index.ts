@@ -6,3 +6,7 @@ export { reduce } from "./reducer.ts";
 export type * from "./results.ts";
 export * from "./state.ts";
 export type * from "./ui.ts";
+export { parseClientMessage } from "./client-schema.ts";
+export { type Encoding, encodeFrame, type Frame, FrameReader, MAX_FRAME_BYTES } from "./frames.ts";
+export { protocolSchema } from "./schema.ts";
+export * from "./wire.ts";

@@ -62,6 +62,8 @@ function activityChange(state: Activity, event: SessionEvent): Partial<Activity>
       return { queue: { steering: event.steering, followUp: event.followUp } };
     case "extension_ui_request":
       return screenChange(state, event);
+    case "activity_replaced":
+      return event.activity;
     case "question_closed":
       return { questions: state.questions.filter((question) => question.id !== event.id) };
     default:

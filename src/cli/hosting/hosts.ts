@@ -1,0 +1,101 @@
+// Every process that hosts sessions has a socket in one private folder. There is no registry besides that folder.
+import { createHash, randomBytes } from "node:crypto";
+import fs from "node:fs";
+import path from "node:path";
+import { codeOf, messageOf, UserError } from "../../base/errors.ts";
+import { packagePath } from "../../base/package.ts";
+import { VERSION } from "../../base/version.ts";
+import { stateDirOf } from "../../config/folders.ts";
+import type { HostedSession, LeaseMode, SessionHandle } from "../../protocol/handle.ts";
+import { findByIdStart } from "../../protocol/hosting.ts";
+import type { Client } from "../../remote/client/client.ts";
+import { connect } from "../../remote/connect.ts";
+
+export interface Located extends HostedSession {
+  socket: string;
+  build: string;
+}
+
+export interface Survey {
+  /** Newest first. */
+  sessions: Located[];
+  /** A sentence for each host that is alive and could not be asked. */
+  problems: string[];
+}
+
+/** A local socket that stays away for this long has lost its host. */
+const RETRY_FOR_MS = 1000;
+
+export function hostsDirOf(agentDir: string): string {
+  return path.join(stateDirOf(agentDir), "hosts");
+}
+
+export function newSocketPath(agentDir: string): string {
+  return path.join(hostsDirOf(agentDir), `${process.pid}-${randomBytes(3).toString("hex")}.sock`);
+}
+
+/** Tells two builds of one version apart. The launcher holds a hash of all the code. */
+export function currentBuild(): string {
+  const launcher = fs.readFileSync(packagePath("dist/cli.js"));
+  return `${VERSION}+${createHash("sha256").update(launcher).digest("hex").slice(0, 8)}`;
+}
+
+export function idleMsOf(env: NodeJS.ProcessEnv): number | undefined {
+  const seconds = env.BELAY_IDLE_SECONDS;
+  if (!seconds) return undefined;
+  if (Number(seconds) > 0) return Number(seconds) * 1000;
+  throw new UserError(`BELAY_IDLE_SECONDS cannot be "${seconds}". It takes a number above 0.`);
+}
+
+export function connectToHost(socket: string): Promise<Client> {
+  return connect(socket, { retryForMs: RETRY_FOR_MS });
+}
+
+/** Asks every host but `except` what it holds. */
+export async function surveyHosts(agentDir: string, except?: string): Promise<Survey> {
+  const folder = hostsDirOf(agentDir);
+  const names = fs.existsSync(folder) ? fs.readdirSync(folder).filter((name) => name.endsWith(".sock")) : [];
+  const survey: Survey = { sessions: [], problems: [] };
+  const ask = async (socket: string): Promise<void> => {
+    try {
+      const client = await connectToHost(socket);
+      const sessions = await client.list({ own: true }).finally(() => client.close());
+      survey.sessions.push(...sessions.map((session) => ({ ...session, socket, build: client.serverBuild })));
+    } catch (error) {
+      const pid = Number.parseInt(path.basename(socket), 10);
+      if (codeOf((error as Error).cause) === "ECONNREFUSED") fs.rmSync(socket, { force: true });
+      else if (fs.existsSync(socket)) survey.problems.push(`The host in process ${pid} is left out. ${messageOf(error)}`);
+    }
+  };
+  const sockets = names.map((name) => path.join(folder, name)).filter((socket) => socket !== except);
+  await Promise.all(sockets.map(ask));
+  survey.sessions.sort((one, other) => other.modified - one.modified);
+  return survey;
+}
+
+export function findHosted({ sessions }: Survey, id: string): Located | undefined {
+  return findByIdStart(sessions, (session) => session.id, id);
+}
+
+/** A handle with a connection of its own, which closes with it. `failure` says why it ended by itself. */
+export async function openHosted(
+  { socket, id }: Pick<Located, "socket" | "id">,
+  mode?: LeaseMode,
+): Promise<SessionHandle & { failure(): UserError | undefined }> {
+  const client = await connectToHost(socket);
+  const session = await client.acquireSession(id, { mode }).catch((error: unknown) => {
+    client.close();
+    throw error;
+  });
+  return {
+    send: (command) => session.send(command),
+    watch: () => session.watch(),
+    close: () => session.close().finally(() => client.close()),
+    failure: () => session.failure,
+  };
+}
+
+export async function stopHosted({ socket, id }: Located): Promise<void> {
+  const client = await connectToHost(socket);
+  await client.stop(id).finally(() => client.close());
+}

@@ -1,0 +1,73 @@
+import { ExitStatus, messageOf, UserError } from "../../base/errors.ts";
+import type { HostedSession, LeaseMode, SessionHost } from "../../protocol/handle.ts";
+import { type ClientOptions, Connection } from "./connection.ts";
+import { RemoteSession } from "./remote-session.ts";
+
+/** A server's sessions. It reconnects by itself, and its handles miss nothing meanwhile. Close it when done. */
+export class Client implements SessionHost {
+  private leaseCount = 0;
+  private readonly sessions = new Map<string, RemoteSession>();
+  private readonly connection: Connection;
+
+  /** Fails if the first attempt does. */
+  static async connect(options: ClientOptions): Promise<Client> {
+    const client = new Client(options);
+    await client.connection.open().catch((error: unknown) => {
+      if (error instanceof UserError) throw error;
+      const failure = new UserError(`Cannot reach the server: ${messageOf(error)}.`, ExitStatus.failed);
+      throw Object.assign(failure, { cause: error });
+    });
+    return client;
+  }
+
+  private constructor(options: ClientOptions) {
+    const { sessions } = this;
+    this.connection = new Connection(options, {
+      onWelcome() {
+        for (const session of sessions.values()) session.acquire();
+      },
+      onMessage: (message) => sessions.get(message.lease)?.receive(message),
+      onClosed(error) {
+        for (const session of sessions.values()) session.end(error);
+      },
+      seen: () => Object.fromEntries(Array.from(sessions, ([lease, { position }]) => [lease, position?.seq ?? 0])),
+    });
+  }
+
+  /** Which release of Belay the server is. */
+  get serverBuild(): string {
+    return this.connection.welcome?.build ?? "";
+  }
+
+  async list({ own }: { own?: boolean } = {}): Promise<HostedSession[]> {
+    return ((await this.connection.request({ type: "list", own })) as { sessions: HostedSession[] }).sessions;
+  }
+
+  async create({ cwd, name, mode }: { cwd?: string; name?: string; mode?: LeaseMode } = {}): Promise<RemoteSession> {
+    const { sessionId } = (await this.connection.request({ type: "create", cwd, name })) as { sessionId: string };
+    return this.acquireSession(sessionId, { mode });
+  }
+
+  /** Rejects with the code "locked" if another client's lease is in the way. */
+  async acquireSession(sessionId: string, { mode = "shared" }: { mode?: LeaseMode } = {}): Promise<RemoteSession> {
+    const lease = String(++this.leaseCount);
+    const session = new RemoteSession(this.connection, { lease, sessionId, mode }, () => this.sessions.delete(lease));
+    this.sessions.set(lease, session);
+    session.acquire();
+    await session.granted;
+    return session;
+  }
+
+  open(id: string, options?: { mode?: LeaseMode }): Promise<RemoteSession> {
+    return this.acquireSession(id, options);
+  }
+
+  async stop(sessionId: string): Promise<void> {
+    await this.connection.request({ type: "stop", sessionId });
+  }
+
+  /** Gives up every lease. The sessions run on. */
+  close(): void {
+    this.connection.close();
+  }
+}

@@ -1,0 +1,196 @@
+import { ExitStatus, messageOf, UserError } from "../../base/errors.ts";
+import { sleep } from "../../base/sleep.ts";
+import type { Encoding } from "../../protocol/frames.ts";
+import {
+  type Hello,
+  type LeaseMessage,
+  type Ping,
+  PROTOCOL_VERSION,
+  ProtocolError,
+  type RequestBody,
+  type ServerMessage,
+  type Welcome,
+} from "../../protocol/wire.ts";
+import { Link, type Transport } from "../link.ts";
+
+export type ConnectionStatus = "connected" | "reconnecting" | "closed";
+
+export interface ClientOptions {
+  /** Makes one connection. It is called again whenever that is lost. */
+  dial(): Promise<Transport>;
+  token?: string;
+  encoding?: Encoding;
+  /** How long to try for a new connection before giving up. By default, for ever. */
+  retryForMs?: number;
+  /** `error` says why a client closed by itself. */
+  onStatus?(status: ConnectionStatus, error?: UserError): void;
+}
+
+export interface ConnectionListener {
+  /** A connection is ready. What is sent from here precedes the requests that were waiting. */
+  onWelcome(): void;
+  onMessage(message: LeaseMessage): void;
+  onClosed(error: UserError): void;
+  /** The last event received on each lease. */
+  seen(): Record<string, number>;
+}
+
+export interface Reply {
+  resolve(result: unknown): void;
+  reject(error: UserError): void;
+}
+
+interface Pending extends Reply {
+  body: RequestBody;
+  wasSent: boolean;
+}
+
+const WELCOME_WAIT_MS = 10_000;
+const MAX_PING_GAP_MS = 5000;
+const RETRY_DELAY_MS = { first: 25, longest: 3000 };
+
+/** A conversation with a server that survives the loss of any one connection. */
+export class Connection {
+  welcome: Welcome | undefined;
+  private link: Link | undefined;
+  private lastId = 0;
+  private heartbeat: ReturnType<typeof setInterval> | undefined;
+  private failure: UserError | undefined;
+  private readonly closing = new AbortController();
+  private readonly pending = new Map<number, Pending>();
+  private readonly options: ClientOptions;
+  private readonly listener: ConnectionListener;
+
+  constructor(options: ClientOptions, listener: ConnectionListener) {
+    this.options = options;
+    this.listener = listener;
+  }
+
+  /** Makes one attempt to connect. */
+  async open(): Promise<void> {
+    const { dial, token, encoding = "json" } = this.options;
+    const transport = await dial();
+    if (this.failure) return transport.close();
+    await new Promise<void>((resolve, reject) => {
+      const link: Link = new Link(transport, {
+        onFrame: ({ message }) => {
+          this.receive(message as unknown as ServerMessage, link);
+          clearTimeout(deadline);
+          resolve();
+        },
+        onFault: (error) => error instanceof ProtocolError && this.close(error),
+        onClose: (error) => {
+          clearTimeout(deadline);
+          reject(error ?? new Error("the server closed the connection"));
+          if (this.link === link) void this.reconnect();
+        },
+      });
+      const deadline = setTimeout(() => link.close(new Error("the server did not answer")), WELCOME_WAIT_MS);
+      link.encoding = encoding;
+      link.write({ type: "hello", version: PROTOCOL_VERSION, token, clientId: this.welcome?.clientId } satisfies Hello);
+    });
+  }
+
+  request(body: RequestBody): Promise<unknown> {
+    return new Promise((resolve, reject) => this.send(body, { resolve, reject }));
+  }
+
+  /** `reply` hears of the response before any later message is read. An `acquire` lasts for one connection only. */
+  send(body: RequestBody, reply: Reply): void {
+    const pending = { ...reply, body, wasSent: false };
+    if (this.failure) reply.reject(this.failure);
+    else if (this.link || body.type !== "acquire") {
+      this.pending.set(++this.lastId, pending);
+      this.transmit(this.lastId, pending);
+    }
+  }
+
+  close(error?: UserError): void {
+    if (this.failure) return;
+    this.failure = error ?? new UserError("The client is closed. Connect again to go on.");
+    this.closing.abort();
+    this.link?.write({ type: "bye" });
+    this.link?.close();
+    this.listener.onClosed(this.failure);
+    for (const id of this.pending.keys()) this.take(id)?.reject(this.failure);
+    this.options.onStatus?.("closed", error);
+  }
+
+  private transmit(id: number, pending: Pending): void {
+    try {
+      this.link?.write({ ...pending.body, id });
+      pending.wasSent ||= this.link !== undefined;
+    } catch (error) {
+      this.take(id)?.reject(error instanceof UserError ? error : new UserError(messageOf(error)));
+    }
+  }
+
+  private take(id: number): Pending | undefined {
+    const pending = this.pending.get(id);
+    this.pending.delete(id);
+    return pending;
+  }
+
+  private receive(message: ServerMessage, link: Link): void {
+    if (message.type === "error") throw new ProtocolError(message.code, message.message);
+    if (this.failure) link.close();
+    else if (message.type === "welcome") this.resume(message, link);
+    else if (message.type === "response") {
+      const pending = this.take(message.id);
+      if (message.ok) pending?.resolve(message.result);
+      else pending?.reject(new ProtocolError(message.error.code, message.error.message));
+    } else if ("lease" in message) this.listener.onMessage(message);
+  }
+
+  private resume(welcome: Welcome, link: Link): void {
+    if (welcome.version !== PROTOCOL_VERSION) {
+      const versions = `The server speaks version ${welcome.version} of the protocol, and this client ${PROTOCOL_VERSION}`;
+      throw new ProtocolError("version", `${versions}. Update the older of the two.`);
+    }
+    const isRemembered = welcome.clientId === this.welcome?.clientId;
+    const waiting = [...this.pending];
+    this.welcome = welcome;
+    this.link = link;
+    this.heartbeat = setInterval(() => this.ping(link, welcome), Math.min(welcome.leaseMs / 4, MAX_PING_GAP_MS));
+    this.listener.onWelcome();
+    for (const [id, pending] of waiting) {
+      if (isRemembered || !pending.wasSent || isRepeatable(pending.body)) this.transmit(id, pending);
+      else this.take(id)?.reject(new ProtocolError("forgotten", MAY_HAVE_RUN));
+    }
+    this.options.onStatus?.("connected");
+  }
+
+  private ping(link: Link, { leaseMs }: Welcome): void {
+    const [oldest = this.lastId + 1] = this.pending.keys();
+    if (Date.now() - link.heardAt > leaseMs) link.close();
+    else link.write({ type: "ping", answered: oldest - 1, seen: this.listener.seen() } satisfies Ping);
+  }
+
+  private async reconnect(): Promise<void> {
+    this.link = undefined;
+    clearInterval(this.heartbeat);
+    if (this.failure) return;
+    for (const [id, { body }] of this.pending) if (body.type === "acquire") this.pending.delete(id);
+    this.options.onStatus?.("reconnecting");
+    const giveUpAt = Date.now() + (this.options.retryForMs ?? Number.POSITIVE_INFINITY);
+    let delay = RETRY_DELAY_MS.first;
+    while (await sleep(delay * (0.5 + Math.random() / 2), this.closing.signal)) {
+      try {
+        return await this.open();
+      } catch (error) {
+        const lost = `The connection to the session's host was lost: ${messageOf(error)}.`;
+        if (Date.now() >= giveUpAt) this.close(new UserError(lost, ExitStatus.failed));
+        delay = Math.min(delay * 2, RETRY_DELAY_MS.longest);
+      }
+    }
+  }
+}
+
+const MAY_HAVE_RUN =
+  "The connection was lost, and the server no longer knows whether this ran. Look at the session before trying again.";
+
+/** Whether it does no harm to run twice. */
+function isRepeatable(body: RequestBody): boolean {
+  if (body.type === "command") return /^(get_|list_|wait$)/.test(body.command.type);
+  return body.type === "list" || body.type === "release";
+}

@@ -1,0 +1,108 @@
+import { createHash, randomUUID, timingSafeEqual } from "node:crypto";
+import { VERSION } from "../../base/version.ts";
+import { parseClientMessage } from "../../protocol/client-schema.ts";
+import { type Frame, MAX_FRAME_BYTES, MAX_HELLO_BYTES } from "../../protocol/frames.ts";
+import type { SessionHost } from "../../protocol/handle.ts";
+import { type ClientMessage, PROTOCOL_VERSION, ProtocolError, type Welcome } from "../../protocol/wire.ts";
+import { Link, type Transport } from "../link.ts";
+import { failure, wireErrorOf } from "./answers.ts";
+import { Peer } from "./peer.ts";
+import { Rooms } from "./rooms.ts";
+
+export interface ServerOptions {
+  /** How long a silent client keeps its leases. */
+  leaseMs?: number;
+  /** What the welcome calls this release. */
+  build?: string;
+}
+
+export const DEFAULT_LEASE_MS = 30_000;
+const HELLO_WAIT_MS = 10_000;
+
+/** Serves a host's sessions over any transport. */
+export class SessionServer {
+  readonly rooms: Rooms;
+  private readonly peers = new Map<string, Peer>();
+  private readonly leaseMs: number;
+  private readonly build: string;
+  private readonly expiry: NodeJS.Timeout;
+
+  constructor(host: SessionHost, { leaseMs = DEFAULT_LEASE_MS, build = VERSION }: ServerOptions = {}) {
+    this.rooms = new Rooms(host);
+    this.leaseMs = leaseMs;
+    this.build = build;
+    // Input that waited while the process was busy is read first, or a client that spoke in time would be dismissed.
+    this.expiry = setInterval(() => setImmediate(() => this.dismissSilent()), leaseMs / 4).unref();
+  }
+
+  /** Takes a connection. Only one that nobody but the user can make may go without a `token`. */
+  accept(transport: Transport, token: string | null): void {
+    let client: { id: string; peer: Peer } | undefined;
+    const link: Link = new Link(transport, {
+      onFrame: (frame) => {
+        if (client) return this.receive(frame, link, client);
+        client = this.greet(frame, link, token);
+        clearTimeout(deadline);
+      },
+      onFault: (error) => link.write({ type: "error", ...wireErrorOf(error) }),
+      onDrain: () => client?.peer.wake(),
+      onClose: () => clearTimeout(deadline),
+    });
+    link.reader.maxBytes = MAX_HELLO_BYTES;
+    const deadline = setTimeout(() => link.close(), HELLO_WAIT_MS).unref();
+  }
+
+  /** Lets go of every client. The sessions are the host's to end. */
+  async close(): Promise<void> {
+    clearInterval(this.expiry);
+    await Promise.all(Array.from(this.peers.keys(), (id) => this.dismiss(id)));
+  }
+
+  private greet({ message, encoding }: Frame, link: Link, token: string | null): { id: string; peer: Peer } {
+    link.encoding = encoding;
+    const hello = message.type === "hello" ? parseClientMessage(message) : undefined;
+    if (hello?.type !== "hello") throw new ProtocolError("invalid", "The first message must be a hello.");
+    if (token !== null && !isSameToken(hello.token ?? "", token)) {
+      throw new ProtocolError("unauthorized", "The token is missing or wrong. Use the one that belay serve printed.");
+    }
+    link.reader.maxBytes = MAX_FRAME_BYTES;
+    const id = hello.clientId && this.peers.has(hello.clientId) ? hello.clientId : randomUUID();
+    this.peers.get(id)?.moveTo(link);
+    const peer = this.peers.get(id) ?? new Peer(this.rooms, link);
+    this.peers.set(id, peer);
+    const { build, leaseMs } = this;
+    link.write({ type: "welcome", version: PROTOCOL_VERSION, build, clientId: id, leaseMs } satisfies Welcome);
+    return { id, peer };
+  }
+
+  private receive(frame: Frame, link: Link, { id, peer }: { id: string; peer: Peer }): void {
+    let message: ClientMessage;
+    try {
+      message = parseClientMessage(frame.message);
+    } catch (error) {
+      const requestId = frame.message.id;
+      if (typeof requestId !== "number" || !Number.isSafeInteger(requestId) || requestId < 1) throw error;
+      link.writeJson(failure(requestId, error));
+      return;
+    }
+    if (message.type === "hello") throw new ProtocolError("invalid", "A connection has only one hello.");
+    if (message.type === "ping") peer.ping(message);
+    else void (message.type === "bye" ? this.dismiss(id) : peer.answer(message));
+  }
+
+  private dismissSilent(): void {
+    for (const [id, peer] of this.peers) if (Date.now() - peer.heardAt > this.leaseMs) void this.dismiss(id);
+  }
+
+  private async dismiss(id: string): Promise<void> {
+    const peer = this.peers.get(id);
+    this.peers.delete(id);
+    await peer?.dismiss();
+  }
+}
+
+/** Takes the same time wherever the two differ. */
+export function isSameToken(given: string, token: string): boolean {
+  const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
+  return timingSafeEqual(digest(given), digest(token));
+}

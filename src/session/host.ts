@@ -1,0 +1,233 @@
+import fs from "node:fs";
+import path from "node:path";
+import { textOf } from "../ai/messages.ts";
+import { UserError } from "../base/errors.ts";
+import { resolveUserPath, stateDirOf } from "../config/folders.ts";
+import { loadProjectConfig, type ProjectConfig } from "../config/project.ts";
+import { findSession } from "../history/locate.ts";
+import { SessionManager } from "../history/session-manager.ts";
+import type { HostedSession, NumberedEvent, SessionHandle, SessionHost } from "../protocol/handle.ts";
+import { findByIdStart, statusOf } from "../protocol/hosting.ts";
+import type { AgentSession } from "./agent-session.ts";
+import type { SessionOptions } from "./options.ts";
+import { factsOf } from "./reports.ts";
+import { openStored, sessionDirOf, sessionsRootOf } from "./storage.ts";
+
+export interface LocalHostOptions {
+  /** For the folder in which new sessions start, unless they are given another. */
+  config: ProjectConfig;
+  /** What every session is opened with. */
+  sessionOptions?: SessionOptions;
+  open(options: SessionOptions): Promise<AgentSession>;
+  /** A session with no handle, run, question or job is closed after this long. It can be opened again. */
+  idleMs?: number;
+  /** Called whenever the last open session has closed. */
+  onEmpty?(): void;
+}
+
+interface Guest {
+  session: AgentSession;
+  handles: number;
+  /** The time of the last event, in epoch milliseconds. */
+  modified: number;
+  neededAt: number;
+}
+
+const DEFAULT_IDLE_MS = 30 * 60_000;
+const MAX_OPEN_SESSIONS = 500;
+const MAX_LISTED_STORED = 200;
+const FIRST_MESSAGE_LENGTH = 200;
+
+/** Keeps sessions open in this process, whether or not anyone is looking. */
+export class LocalHost implements SessionHost {
+  private readonly guests = new Set<Guest>();
+  /** The files that are being opened or closed, whose locks are not free. */
+  private readonly inTransit = new Map<string | undefined, Promise<unknown>>();
+  private readonly options: LocalHostOptions;
+  private readonly choices: SessionOptions;
+  private readonly sweeper: NodeJS.Timeout;
+
+  constructor(options: LocalHostOptions) {
+    const { idleMs = DEFAULT_IDLE_MS } = options;
+    this.options = options;
+    this.choices = options.sessionOptions ?? {};
+    this.sweeper = setInterval(() => this.closeIdle(idleMs), Math.min(idleMs / 4, 60_000)).unref();
+  }
+
+  async list({ own = false } = {}): Promise<HostedSession[]> {
+    const stored = own ? [] : await this.listStored();
+    const open = Array.from(this.guests, describe);
+    const ids = new Set(open.map(({ id }) => id));
+    return [...open, ...stored.filter(({ id }) => !ids.has(id))].sort((one, other) => other.modified - one.modified);
+  }
+
+  async create({ cwd = ".", name }: { cwd?: string; name?: string } = {}): Promise<SessionHandle> {
+    const config = this.configFor(resolveUserPath(this.options.config.cwd, cwd));
+    const file = reserveFile(SessionManager.create(config.cwd, sessionDirOf(config, this.choices)));
+    return this.load(file, name).catch((error: unknown) => {
+      fs.rmSync(file, { force: true });
+      throw error;
+    });
+  }
+
+  async open(id: string): Promise<SessionHandle> {
+    const guest = this.find(id);
+    if (guest) return lend(guest);
+    const { config } = this.options;
+    const folders = { sessionDir: sessionDirOf(config, this.choices), sessionsRoot: sessionsRootOf(config, this.choices) };
+    const file = findSession(id, folders);
+    const transit = this.inTransit.get(file);
+    if (!transit) return this.load(file);
+    await transit;
+    return this.open(id);
+  }
+
+  async stop(id: string): Promise<void> {
+    const guest = this.find(id);
+    if (!guest) throw new UserError(`No hosted session has an id that starts with "${id}". See belay ps.`);
+    await this.dismiss(guest);
+  }
+
+  has(id: string): boolean {
+    return this.find(id) !== undefined;
+  }
+
+  /** Takes charge of a session that is already open. */
+  adopt(session: AgentSession): SessionHandle {
+    const guest = { session, handles: 0, modified: Date.now(), neededAt: Date.now() };
+    session.subscribe(() => {
+      guest.modified = Date.now();
+    });
+    this.guests.add(guest);
+    return lend(guest);
+  }
+
+  /** Ends every session. */
+  async close(): Promise<void> {
+    clearInterval(this.sweeper);
+    await Promise.all(this.inTransit.values());
+    await Promise.all(Array.from(this.guests, (guest) => this.dismiss(guest)));
+  }
+
+  private find(id: string): Guest | undefined {
+    return findByIdStart([...this.guests], ({ session }) => session.history.getSessionId(), id);
+  }
+
+  private configFor(cwd: string): ProjectConfig {
+    if (!fs.statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
+      throw new UserError(`There is no folder ${cwd}. Choose one that exists.`);
+    }
+    return loadProjectConfig({ agentDir: this.options.config.agentDir, cwd }, this.choices.approve);
+  }
+
+  private load(file: string, name?: string): Promise<SessionHandle> {
+    return this.moving(file, async () => {
+      if (this.guests.size >= MAX_OPEN_SESSIONS) {
+        throw new UserError(`${MAX_OPEN_SESSIONS} sessions are open already. Stop some first.`);
+      }
+      const sessionManager = openStored(file, this.options.config, this.choices);
+      try {
+        const config = this.configFor(sessionManager.getCwd());
+        return this.adopt(await this.options.open({ ...this.choices, config, sessionManager, name }));
+      } catch (error) {
+        sessionManager.close();
+        throw error;
+      }
+    });
+  }
+
+  private async dismiss(guest: Guest): Promise<void> {
+    this.guests.delete(guest);
+    await this.moving(guest.session.history.getSessionFile(), () => guest.session.close());
+    if (this.guests.size === 0 && this.inTransit.size === 0) this.options.onEmpty?.();
+  }
+
+  private moving<Result>(file: string | undefined, move: () => Promise<Result>): Promise<Result> {
+    const moved = move().finally(() => this.inTransit.delete(file));
+    this.inTransit.set(file, Promise.allSettled([moved]));
+    return moved;
+  }
+
+  private closeIdle(idleMs: number): void {
+    for (const guest of this.guests) {
+      if (isNeeded(guest)) guest.neededAt = Date.now();
+      const hasIdled = Date.now() - Math.max(guest.neededAt, guest.modified) > idleMs;
+      if (hasIdled || guest.session.isClosed) void this.dismiss(guest);
+    }
+  }
+
+  private async listStored(): Promise<HostedSession[]> {
+    const { config } = this.options;
+    const { searchSessions } = await import("../history/search/search.ts");
+    const folders = { sessionsRoot: sessionsRootOf(config, this.choices), stateDir: stateDirOf(config.agentDir) };
+    return (await searchSessions({ ...folders, limit: MAX_LISTED_STORED })).map(
+      ({ id, name = null, cwd, firstMessage, modified }) => ({
+        id,
+        name,
+        cwd,
+        firstMessage,
+        status: "stored",
+        cost: null,
+        modified: Date.parse(modified),
+      }),
+    );
+  }
+}
+
+/** A session usually gets its file with its first message. One whose id a client holds must survive a crash before that. */
+function reserveFile(history: SessionManager): string {
+  const file = history.getSessionFile() as string;
+  fs.mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 });
+  fs.writeFileSync(file, `${JSON.stringify(history.getHeader())}\n`, { flag: "wx", mode: 0o600 });
+  return file;
+}
+
+function isNeeded({ session, handles }: Guest): boolean {
+  const { phase, jobs } = factsOf(session);
+  const isBusy = statusOf({ phase, questions: session.feed.activity.questions }) !== "idle";
+  return handles > 0 || isBusy || session.inbox.size > 0 || jobs.some(({ status }) => status === "running");
+}
+
+function describe({ session, modified }: Guest): HostedSession {
+  const { sessionId, sessionName, cwd, phase, cost } = factsOf(session);
+  const first = session.messages.find((message) => message.role === "user");
+  return {
+    id: sessionId,
+    name: sessionName,
+    cwd,
+    firstMessage: first ? textOf(first.content).slice(0, FIRST_MESSAGE_LENGTH).toWellFormed() : "",
+    status: statusOf({ phase, questions: session.feed.activity.questions }),
+    cost,
+    modified,
+  };
+}
+
+/** A handle whose `close` ends only its own watches. */
+function lend(guest: Guest): SessionHandle {
+  const watches: AsyncIterable<NumberedEvent>[] = [];
+  let isClosed = false;
+  guest.handles++;
+  return {
+    async send(command) {
+      if (isClosed) throw new UserError("The session is closed. Open it again to go on.");
+      return guest.session.send(command);
+    },
+    async watch() {
+      const watch = await guest.session.watch();
+      if (isClosed) await leave(watch.events);
+      else watches.push(watch.events);
+      return watch;
+    },
+    async close() {
+      if (isClosed) return;
+      isClosed = true;
+      guest.handles--;
+      guest.neededAt = Date.now();
+      await Promise.all(watches.splice(0).map(leave));
+    },
+  };
+}
+
+async function leave(events: AsyncIterable<NumberedEvent>): Promise<void> {
+  await events[Symbol.asyncIterator]().return?.();
+}
