@@ -55,6 +55,8 @@ export function parseStrictCommand(value: unknown): Command {
 }
 
 function assertKnownFields(record: Record<string, unknown>, known: string[]): void {
-  const unknown = Object.keys(record).find((key) => key !== "type" && !known.includes(key) && !known.includes(`${key}?`));
+  const unknown = Object.keys(record).find(
+    (key) => key !== "type" && !known.includes(key) && !known.includes(`${key}?`),
+  );
   if (unknown !== undefined) throw new UserError(`Invalid ${record.type}: it has no field "${unknown.slice(0, 100)}".`);
 }

@@ -139,7 +139,10 @@ export function protocolSchema(): { $defs: Record<string, object> } & Record<str
     title: `Belay protocol, version ${PROTOCOL_VERSION}`,
     anyOf: [named("ClientMessage"), named("ServerMessage")],
     $defs: {
-      ClientMessage: unionOf({ ...CLIENT_MESSAGES, command: { ...CLIENT_MESSAGES.command, command: named("Command") } }),
+      ClientMessage: unionOf({
+        ...CLIENT_MESSAGES,
+        command: { ...CLIENT_MESSAGES.command, command: named("Command") },
+      }),
       ServerMessage: unionOf(SERVER_MESSAGES),
       Command: { oneOf: commands },
       Event: { oneOf: [unionOf(EVENTS), uiRequest] },

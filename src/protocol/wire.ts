@@ -89,7 +89,10 @@ export interface WireError {
   message: string;
 }
 
-export type Response = { type: "response"; id: number } & ({ ok: true; result?: unknown } | { ok: false; error: WireError });
+export type Response = { type: "response"; id: number } & (
+  | { ok: true; result?: unknown }
+  | { ok: false; error: WireError }
+);
 
 /** What a lease delivers. A snapshot stands in for events that the client was too slow to be sent. */
 export type LeaseMessage = { lease: string } & (

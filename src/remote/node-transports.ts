@@ -16,7 +16,11 @@ export function socketTransport(socket: net.Socket): Transport {
       socket.end();
       setTimeout(() => socket.destroy(), LINGER_MS).unref();
     },
-    listen: ({ onData, onClose }) => void socket.on("data", onData).on("error", onClose).on("close", () => onClose()),
+    listen: ({ onData, onClose }) =>
+      void socket
+        .on("data", onData)
+        .on("error", onClose)
+        .on("close", () => onClose()),
   };
 }
 
@@ -27,7 +31,11 @@ export function wsTransport(socket: WebSocket): Transport {
       socket.close();
       setTimeout(() => socket.terminate(), LINGER_MS).unref();
     },
-    listen: ({ onData, onClose }) => void socket.on("message", onData).on("error", onClose).on("close", () => onClose()),
+    listen: ({ onData, onClose }) =>
+      void socket
+        .on("message", onData)
+        .on("error", onClose)
+        .on("close", () => onClose()),
   };
 }
 

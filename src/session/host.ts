@@ -74,7 +74,10 @@ export class LocalHost implements SessionHost {
     const guest = this.find(id);
     if (guest) return lend(guest);
     const { config } = this.options;
-    const folders = { sessionDir: sessionDirOf(config, this.choices), sessionsRoot: sessionsRootOf(config, this.choices) };
+    const folders = {
+      sessionDir: sessionDirOf(config, this.choices),
+      sessionsRoot: sessionsRootOf(config, this.choices),
+    };
     const file = findSession(id, folders);
     const transit = this.inTransit.get(file);
     if (!transit) return this.load(file);

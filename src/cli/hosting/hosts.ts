@@ -64,7 +64,8 @@ export async function surveyHosts(agentDir: string, except?: string): Promise<Su
     } catch (error) {
       const pid = Number.parseInt(path.basename(socket), 10);
       if (codeOf((error as Error).cause) === "ECONNREFUSED") fs.rmSync(socket, { force: true });
-      else if (fs.existsSync(socket)) survey.problems.push(`The host in process ${pid} is left out. ${messageOf(error)}`);
+      else if (fs.existsSync(socket))
+        survey.problems.push(`The host in process ${pid} is left out. ${messageOf(error)}`);
     }
   };
   const sockets = names.map((name) => path.join(folder, name)).filter((socket) => socket !== except);

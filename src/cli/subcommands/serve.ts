@@ -138,7 +138,9 @@ function listen(server: SessionServer, options: HttpOptions): Promise<HttpListen
   return listenOnHttp(server, options).catch((error: unknown) => {
     if (error instanceof UserError) throw error;
     const cause = codeOf(error) === "EADDRINUSE" ? "it is in use" : messageOf(error);
-    throw new UserError(`Cannot listen on ${options.host} port ${options.port}: ${cause}. Choose another --port or --host.`);
+    throw new UserError(
+      `Cannot listen on ${options.host} port ${options.port}: ${cause}. Choose another --port or --host.`,
+    );
   });
 }
 

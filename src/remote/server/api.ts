@@ -51,7 +51,7 @@ function routeOf(rooms: Rooms, path: string, request: IncomingMessage): (() => P
 }
 
 function checked<Type extends RequestBody["type"]>(type: Type, fields: object): RequestBody & { type: Type } {
-  return parseClientMessage({ ...fields, type, id: 1 }) as RequestBody & { type: Type };
+  return parseClientMessage({ ...fields, type, id: 1 }) as RequestBody as RequestBody & { type: Type };
 }
 
 async function withLease(rooms: Rooms, id: string, use: (room: Room) => Promise<unknown>): Promise<unknown> {

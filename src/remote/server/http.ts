@@ -3,7 +3,6 @@ import fs from "node:fs";
 import http from "node:http";
 import type { AddressInfo } from "node:net";
 import os from "node:os";
-import { WebSocketServer } from "ws";
 import { UserError } from "../../base/errors.ts";
 import { packagePath } from "../../base/package.ts";
 import { wsTransport } from "../node-transports.ts";
@@ -55,6 +54,7 @@ export async function listenOnHttp(server: SessionServer, options: HttpOptions):
   const { token, host = "127.0.0.1", port = 0, tls } = options;
   if (token.length < MIN_TOKEN_LENGTH) throw new UserError(`A token needs at least ${MIN_TOKEN_LENGTH} characters.`);
   const listener = tls ? (await import("node:https")).createServer(tls) : http.createServer();
+  const { WebSocketServer } = await import("ws");
   const sockets = new WebSocketServer({ noServer: true, maxPayload: MAX_MESSAGE_BYTES, clientTracking: false });
 
   listener.on("request", (request, response) => void respond(server, options, request, response));

@@ -71,7 +71,8 @@ export class Lease implements Member {
     const event = room.eventAt(this.sent + 1);
     this.sent = event ? this.sent + 1 : room.seq;
     try {
-      if (event) link?.writeJson(`{"type":"event","lease":${JSON.stringify(lease)},"seq":${this.sent},"event":${event}}`);
+      if (event)
+        link?.writeJson(`{"type":"event","lease":${JSON.stringify(lease)},"seq":${this.sent},"event":${event}}`);
       else link?.write({ type: "snapshot", lease, seq: this.sent, snapshot: room.state });
     } catch (error) {
       this.sent = room.seq;

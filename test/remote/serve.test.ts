@@ -1,0 +1,87 @@
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
+import { expect, test } from "vitest";
+import { connect } from "../../src/remote/connect.ts";
+import { bash } from "../support/model-server.ts";
+import { newUser } from "../support/user.ts";
+import { ask, clientOf, serve, socketsOf } from "./command.ts";
+
+test("serves sessions with its flags, on loopback, and leaves nothing behind", async () => {
+  const user = await newUser({ replies: ["hello"] });
+  const { run, link, url } = await serve(user, ["--port", "0", "--model", "second"]);
+  expect(url).toMatch(/^http:\/\/127\.0\.0\.1:/);
+  const session = await (await clientOf(link)).create({ name: "greeting" });
+  expect(await ask(session, "hi")).toEqual({ status: "done", answer: "hello" });
+  expect(user.model.requests[0].model).toBe("second");
+
+  const local = await clientOf(socketsOf(user)[0], { encoding: "cbor" });
+  expect(await local.list()).toMatchObject([{ name: "greeting", firstMessage: "hi", status: "idle", cwd: user.cwd }]);
+  run.child.kill("SIGTERM");
+  expect(await run.ended).toMatchObject({ status: 0, stderr: "" });
+  expect(socketsOf(user)).toEqual([]);
+});
+
+test("after SIGKILL and a restart every session is there, and a client goes on", async () => {
+  const user = await newUser({ replies: ["first", { text: "cut sh", hang: true }, "again"] });
+  const before = await serve(user);
+  const client = await clientOf(before.link);
+  const [finished, running, empty] = [await client.create(), await client.create(), await client.create()];
+  await ask(finished, "one");
+  await running.send({ type: "prompt", message: "two" });
+  await expect.poll(() => running.state.streaming?.message.content.length).toBe(1);
+  before.run.child.kill("SIGKILL");
+  await before.run.ended;
+
+  await serve(user, ["--port", before.port, "--keep-token"]);
+  const ids = [finished, running, empty].map(({ state }) => state.sessionId);
+  expect((await client.list()).map(({ id }) => id).sort()).toEqual(ids.sort());
+  expect(await finished.send({ type: "get_last_assistant_text" })).toEqual({ text: "first" });
+  await running.send({ type: "continue" });
+  expect((await running.send({ type: "wait" })).outcome).toEqual({ status: "done", answer: "again" });
+  expect(running.state).toMatchObject({ phase: "idle", streaming: null, messages: [{}, { role: "assistant" }] });
+  expect(await ask(empty, "three")).toMatchObject({ status: "done" });
+});
+
+test("a new start has a new token, which the model's commands cannot get", async () => {
+  const user = await newUser();
+  const [first, second] = [await serve(user), await serve(user)];
+  await expect(connect(second.url, { token: first.token })).rejects.toMatchObject({ code: "unauthorized" });
+
+  const hosts = path.join(user.agentDir, "belay/hosts");
+  expect([hosts, path.join(hosts, "token")].map((file) => fs.statSync(file).mode & 0o777)).toEqual([0o700, 0o600]);
+  user.model.replies = [bash(`env; cat ${hosts}/token; ls ${hosts}; echo finished`), "done"];
+  await ask(await (await clientOf(second.link)).create(), "look around");
+  const [output] = user.sent("tool");
+  expect(output).toContain("finished");
+  expect(output).not.toContain(second.token);
+  expect(output).not.toContain(path.basename(socketsOf(user)[0]));
+});
+
+test("serves over TLS", async () => {
+  const user = await newUser();
+  const request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem";
+  const names = "-subj /CN=test -addext subjectAltName=IP:127.0.0.1";
+  execFileSync("openssl", `${request} ${names}`.split(" "), { cwd: user.cwd, stdio: "ignore" });
+  const { link } = await serve(user, ["--port", "0", "--tls-cert", "cert.pem", "--tls-key", "key.pem"]);
+  expect(link).toMatch(/^https:/);
+  await expect(connect(link)).rejects.toThrow(/self.signed/);
+  expect(await (await clientOf(link, { ca: user.read("cert.pem") })).list()).toEqual([]);
+});
+
+test("says what is wrong with its arguments", async () => {
+  const user = await newUser({ files: { "not.pem": "nonsense" } });
+  const { port } = await serve(user);
+  const mistakes = [
+    [["--port", port], "it is in use"],
+    [["--port", "http"], "takes a whole number"],
+    [["--leese", "1"], "--lease"],
+    [["--tls-cert", "not.pem"], "go together"],
+    [["--tls-cert", "not.pem", "--tls-key", "not.pem"], "Give a pair in PEM"],
+    [["--allow-origin", "*"], "in full"],
+    [["--continue"], "does not take"],
+  ];
+  for (const [args, message] of mistakes) {
+    expect(await user.run(["serve", ...args])).toMatchObject({ status: 2, stderr: expect.stringContaining(message) });
+  }
+});
