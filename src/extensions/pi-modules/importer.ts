@@ -44,6 +44,8 @@ export function createImporter(entry: string, modules: Record<string, unknown>, 
     fsCache: path.join(cacheDir, VERSION),
     moduleCache: false,
     tryNative: false,
+    // Its proxy remembers each export, so `export let` would never change. `transform` adds Babel's interop instead.
+    interopDefault: false,
     transform,
   };
   return createJiti(entry, options, {
@@ -79,13 +81,14 @@ function dependsOnOurModules(folder: string): boolean {
 /** A script that was restored from V8's code cache has no `import()`, so this borrows jiti's. */
 function importNatively(id: string): Promise<unknown> {
   const { createJiti }: typeof import("jiti") = requireInstalled("jiti");
-  return createJiti(import.meta.url, { extensions: [], fsCache: false, interopDefault: false }).import(id);
+  return createJiti(import.meta.url, { extensions: [], fsCache: false }).import(id);
 }
 
 /** Our modules load on demand, which `require` cannot wait for. So a file that calls it first waits for them all. */
 function transform(options: TransformOptions): TransformResult {
-  const result = jitiPart<(options: TransformOptions) => TransformResult>("babel")(options);
+  const babel = jitiPart<(options: TransformOptions) => TransformResult>("babel");
+  const result = babel({ ...options, source: options.source.replace(/^\ufeff/, ""), interopDefault: true });
   if (!options.async || !/\brequire\(/.test(options.source)) return result;
   const preload = `await jitiImport("${EVERY_MODULE}");`;
-  return { ...result, code: result.code.replace(/^(?:#!.*\n)?(?:"use strict";)?/, (start) => start + preload) };
+  return { ...result, code: result.code.replace(/^(?:#!.*\r?\n)?(?:"use strict";)?/, (start) => start + preload) };
 }
