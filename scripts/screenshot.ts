@@ -25,13 +25,19 @@ const [background, foreground] = flags.theme === "light" ? ["#ffffff", "#24292f"
 
 const FILES = {
   ".git/HEAD": "ref: refs/heads/main\n",
-  "package.json": '{ "type": "module", "scripts": { "test": "node --test --test-reporter=spec" } }\n',
+  "package.json": '{ "type": "module", "scripts": { "test": "node tax.test.js" } }\n',
   "src/cart.js":
     "/** The price before tax. */\nexport function total(items) {\n  return items.reduce((sum, item) => sum + item.price, 0);\n}\n",
   "src/tax.js":
     'import * as cart from "./cart.js";\n\nexport function withTax(items, rate) {\n  return cart.total(items) * (1 + rate);\n}\n',
-  "tax.test.js":
-    'import assert from "node:assert";\nimport test from "node:test";\nimport { withTax } from "./src/tax.js";\n\ntest("adds tax", () => assert.equal(withTax([{ price: 10 }], 0.5), 15));\n',
+  "tax.test.js": `import { withTax } from "./src/tax.js";
+try {
+  console.log(withTax([{ price: 10 }], 0.5) === 15 ? "PASS adds tax" : "FAIL adds tax");
+} catch (error) {
+  console.log("FAIL adds tax: " + error.message);
+  process.exitCode = 1;
+}
+`,
 };
 
 type Step = { thinking?: string; text?: string; calls?: [name: string, args: object][] };
@@ -46,12 +52,12 @@ const STEPS: Step[] = [
     calls: ["src/cart.js", "package.json"].map((file) => ["read", { path: file }]),
   },
   {
-    calls: [
-      rename("src/cart.js"),
-      ["bash", { command: "npm test 2>&1 | grep -E 'Error|fail|pass'; exit ${PIPESTATUS[0]}" }],
-    ],
+    calls: [rename("src/cart.js"), ["bash", { command: "npm -s test" }]],
   },
-  { text: "The tax module still uses the old name.", calls: [rename("src/tax.js"), ["bash", { command: "npm test" }]] },
+  {
+    text: "The tax module still uses the old name.",
+    calls: [rename("src/tax.js"), ["bash", { command: "npm -s test" }]],
+  },
   {
     text: 'Renamed `total` to **subtotal** in both modules, and the tests pass. Callers now write:\n\n```js\nconst due = subtotal([{ name: "tea", price: 4 }]);\n```',
   },

@@ -1,7 +1,7 @@
 import { diffArrays } from "diff";
 import { plainText } from "../base/plain-text.ts";
 import type { Theme } from "./theme/theme.ts";
-import { wrapByColumn } from "./wrap.ts";
+import { truncateToWidth, wrapByColumn } from "./wrap.ts";
 
 interface DiffLine {
   sign: "+" | "-" | " ";
@@ -84,7 +84,7 @@ function paint({ sign, parts }: DiffLine, theme: Theme): string {
 }
 
 export interface DiffOptions {
-  /** The unchanged lines to keep on each side of a change. All that the patch has, by default. */
+  /** The unchanged lines to keep on each side of a change, each cut to one row. By default, all of them whole. */
   context?: number;
   /** False for a change whose place in the file is not known. */
   numbered?: boolean;
@@ -109,9 +109,13 @@ export function renderDiff(patch: string, theme: Theme, width: number, options: 
   return rows.flatMap((row) => {
     if (row === "gap") return theme.fg("dim", "⋮".padStart(digits));
     const color = ({ "+": "toolDiffAdded", "-": "toolDiffRemoved", " ": "toolDiffContext" } as const)[row.sign];
-    return wrapByColumn(paint(row, theme), width - digits - 3).map((text, index) => {
-      const number = theme.fg("dim", (index === 0 && numbered ? String(row.number) : "").padStart(digits));
-      return `${number} ${theme.fg(color, `${index === 0 ? row.sign : " "} ${text}`)}`;
-    });
+    const room = width - digits - 3;
+    const isCut = context !== undefined && row.sign === " ";
+    return (isCut ? [truncateToWidth(paint(row, theme), room, "…")] : wrapByColumn(paint(row, theme), room)).map(
+      (text, index) => {
+        const number = theme.fg("dim", (index === 0 && numbered ? String(row.number) : "").padStart(digits));
+        return `${number} ${theme.fg(color, `${index === 0 ? row.sign : " "} ${text}`)}`;
+      },
+    );
   });
 }

@@ -7,7 +7,7 @@ import type { Terminal } from "./terminal.ts";
 /** Sees input before the focused component does, and may consume or replace it. */
 export type InputListener = (data: string) => { consume?: boolean; data?: string } | undefined;
 
-/** About 30 frames a second: smooth to the eye, and cheap while a reply streams. */
+/** About 30 frames a second: smooth to the eye. */
 const FRAME_INTERVAL_MS = 33;
 
 /** The screen: finished lines in the terminal's own scrollback, and below them a live region made of the children. */
@@ -27,6 +27,7 @@ export class TUI extends Container {
   #active = false;
   #due: "no" | "soon" | "now" = "no";
   #timer: NodeJS.Timeout | undefined;
+  #interval = FRAME_INTERVAL_MS;
   #lastFrameAt = Number.NEGATIVE_INFINITY;
 
   constructor(terminal: Terminal) {
@@ -64,10 +65,17 @@ export class TUI extends Container {
       this.#screen.erase();
       this.#renderNext();
     }
-    if (this.#due !== "no") return;
+    this.requestRenderEvery(FRAME_INTERVAL_MS);
+  }
+
+  /** Asks for a frame that is no sooner than `intervalMs` after the last, for what changes all the time. */
+  requestRenderEvery(intervalMs: number): void {
+    if (!this.#active || this.#due === "now" || (this.#due === "soon" && this.#interval <= intervalMs)) return;
     this.#due = "soon";
-    const wait = this.#lastFrameAt + FRAME_INTERVAL_MS - Date.now();
-    this.#timer = setTimeout(() => this.renderNow(), Math.max(0, Math.min(wait, FRAME_INTERVAL_MS)));
+    this.#interval = intervalMs;
+    clearTimeout(this.#timer);
+    const wait = this.#lastFrameAt + intervalMs - Date.now();
+    this.#timer = setTimeout(() => this.renderNow(), Math.max(0, Math.min(wait, intervalMs)));
   }
 
   renderNow(): void {

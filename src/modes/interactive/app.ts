@@ -28,6 +28,9 @@ import type { Look } from "./transcript/look.ts";
 /** After a run this long, the user may well be in another window. */
 const LONG_RUN_MS = 20_000;
 
+/** Arriving text reads as fluently at this rate as at the full one, for under half of the work. */
+const STREAM_FRAME_MS = 75;
+
 /** Events that change only what the live region shows, so the transcript's code need not be loaded for them. */
 const QUIET_EVENTS = new Set(["facts_changed", "extension_ui_request", "question_closed", "thinking_level_changed"]);
 
@@ -43,7 +46,7 @@ export class App {
   readonly terminal = new ProcessTerminal();
   readonly tui = new TUI(this.terminal);
   readonly feed = new Feed();
-  readonly status = new Status(() => this.tui.requestRender());
+  readonly status = new Status(() => this.tui.requestRenderEvery(STREAM_FRAME_MS));
   readonly stage: Stage = new Stage(this);
   readonly host: ExtensionHost = new ExtensionHost(this);
   readonly themes: Themes;
@@ -168,10 +171,9 @@ export class App {
       this.show(dividerPiece(event.reason, event.messages.length));
     }
     if (!QUIET_EVENTS.has(event.type)) (await this.conversation()).handle(event);
-    if (event.type !== "message_update") {
-      this.#react(event);
-      this.#reflectState();
-    }
+    if (event.type === "message_update") return this.tui.requestRenderEvery(STREAM_FRAME_MS);
+    this.#react(event);
+    this.#reflectState();
     this.tui.requestRender();
   }
 

@@ -30,7 +30,9 @@ export function plural(count: number, noun: string): string {
 
 export function formatTokens(count: number): string {
   if (count < 1000) return String(count);
-  return count < 999_500 ? `${Number((count / 1e3).toPrecision(3))}k` : `${Number((count / 1e6).toFixed(1))}M`;
+  return count < 999_500
+    ? `${Number((count / 1e3).toFixed(count < 100_000 ? 1 : 0))}k`
+    : `${Number((count / 1e6).toFixed(1))}M`;
 }
 
 export function formatCost(dollars: number): string {

@@ -22,7 +22,8 @@ export class Questions {
     clearTimeout(this.#timer);
     if (!question) return;
 
-    const wait = app.composer.editor.getText() ? app.composer.changedAt + TYPING_PAUSE_MS - Date.now() : 0;
+    const isUnbidden = "toolCallId" in question || app.composer.editor.getText() !== "";
+    const wait = isUnbidden ? app.composer.changedAt + TYPING_PAUSE_MS - Date.now() : 0;
     if (wait > 0) {
       this.#timer = setTimeout(() => this.sync(), wait).unref();
       return;

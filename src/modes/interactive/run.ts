@@ -10,7 +10,8 @@ import { still } from "./transcript/feed.ts";
 import { drawHeading } from "./transcript/heading.ts";
 
 export interface InteractiveOptions {
-  connect(terminal: TerminalHost): Promise<SessionHandle>;
+  /** `onProgress` shows how slow work, such as a download, is getting on. */
+  connect(terminal: TerminalHost, onProgress: (message: string) => void): Promise<SessionHandle>;
   config: ProjectConfig;
   /** What to send first. It is asked once the session is there. */
   prompts(): CommandOf<"prompt">[];
@@ -34,7 +35,8 @@ export async function runInteractive(options: InteractiveOptions): Promise<numbe
   process.on("SIGTERM", terminate);
   try {
     takeTerminal(app);
-    const connecting = options.connect(app.host).then((connected) => {
+    const opening = options.connect(app.host, (message) => app.status.report(message));
+    const connecting = app.status.during("starting", opening).then((connected) => {
       handle = connected;
       return attend(app, connected);
     });

@@ -6,6 +6,8 @@ import { visibleWidth } from "../../tui/width.ts";
 import { accent, clip, dim, dotted, formatDuration, hint, oneLine } from "./format.ts";
 
 const TICK_MS = 100;
+/** Work that cannot be stopped and is over sooner than this would only flicker. */
+const QUICK_MS = 200;
 /** What the rule around the line takes up. */
 const FRAME_WIDTH = 6;
 
@@ -28,6 +30,12 @@ export class Status {
   /** Whether the terminal waits for something that the user can stop. */
   get canStop(): boolean {
     return this.#tasks.some((task) => task.canStop);
+  }
+
+  /** Says how the newest work is getting on. */
+  report(progress: string): void {
+    const task = this.#tasks.at(-1);
+    if (task) task.label = oneLine(progress);
   }
 
   /** Shows `label` until the work has ended. */
@@ -55,6 +63,8 @@ export class Status {
       this.#timer = undefined;
       this.#requestRender();
     }, intervalMs).unref();
+
+    if (task && !task.canStop && now - this.#startedAt < QUICK_MS) return "";
 
     const command = state.runningTools.find(({ toolName }) => toolName === "bash");
     const key = state.retry ?? command?.toolCallId;

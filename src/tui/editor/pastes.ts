@@ -22,7 +22,7 @@ function withCommas(count: number): string {
 }
 
 /** What stands for a folded paste, such as `[paste: 3,001 lines]`. */
-export function pasteMarker(content: string): string {
+function pasteMarker(content: string): string {
   const lines = lineCount(content);
   return `[paste: ${lines > 1 ? `${withCommas(lines)} lines` : `${withCommas(content.length)} characters`}]`;
 }

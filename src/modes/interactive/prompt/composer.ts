@@ -29,6 +29,7 @@ export class Composer {
   #hasStoredHistory = false;
   #completion: AutocompleteProvider;
   #saveTimer: NodeJS.Timeout | undefined;
+  #preparing: Promise<unknown> = Promise.resolve();
 
   constructor(app: App) {
     this.#app = app;
@@ -71,6 +72,13 @@ export class Composer {
     const app = this.#app;
     if (prompt.text.trim()) this.remember(prompt);
     app.attempt(async () => (await import("./submit.ts")).submit(app, prompt, when));
+  }
+
+  /** Prepares prompts one after another, so that a slow one is not overtaken. */
+  inTurn<Result>(prepare: () => Promise<Result>): Promise<Result> {
+    const prepared = this.#preparing.then(prepare, prepare);
+    this.#preparing = prepared;
+    return prepared;
   }
 
   /** Makes a prompt the newest in the history. One that was never sent is not stored. */

@@ -36,7 +36,7 @@ async function keepingOnFailure<Result>(app: App, prompt: FoldedText, work: () =
 }
 
 async function send(app: App, prompt: FoldedText, streamingBehavior: "steer" | "followUp"): Promise<void> {
-  const attachments = await attachmentsIn(app, prompt);
+  const attachments = await app.composer.inTurn(() => attachmentsIn(app, prompt));
   const images = imagesIn(app, prompt.text);
   const { text: message, pastes } = prompt;
   const parts = Object.entries({ attachments, images, pastes }).filter(([, list]) => list.length > 0);

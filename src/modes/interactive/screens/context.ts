@@ -11,12 +11,15 @@ const MAX_WIDTH = 80;
 /** Charts what fills the window: all parts in one bar against the window, then each against the largest. */
 export async function showContext(app: App): Promise<void> {
   const { contextWindow, parts: all } = await app.send({ type: "get_context_parts" });
+  // The parts are estimates. Their sum is made to agree with the footer's figure, which the provider counted.
+  const estimate = all.reduce((sum, { tokens }) => sum + tokens, 0);
+  const scale = (app.state.contextUsage?.tokens || estimate) / estimate;
   const parts = all
     .filter(({ tokens }) => tokens > 0)
     .toSorted((a, b) => b.tokens - a.tokens)
     .map(({ name, tokens }, index) => ({
       name: oneLine(name),
-      tokens,
+      tokens: Math.round(tokens * scale),
       paint: (text: string) => theme.fg(COLORS[index % COLORS.length] ?? "accent", text),
     }));
   const used = parts.reduce((sum, { tokens }) => sum + tokens, 0);

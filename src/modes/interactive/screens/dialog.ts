@@ -47,13 +47,19 @@ export function askText(app: App, title: string, prefill = "", about = ""): Prom
   return present(app, (close) => textPanel(app, { method: "input", title, prefill }, wording, close));
 }
 
+/** Dropping an escape sequence from a command would hide the part of the command that lies within it. */
+function spellOutControls(text: string): string {
+  return text.replace(/(?![\t\n])[\p{Cc}\p{Cf}]/gu, (code) => `\\u{${code.codePointAt(0)?.toString(16)}}`);
+}
+
 /** Nobody may be asked about words that they cannot see, so what does not fit is printed above instead. */
 function wordingOf(app: App, dialog: Dialog, optionCount: number): Wording {
   const { columns, rows } = app.terminal;
-  const asked = plainText(dialog.title);
-  const fitsRule = !asked.includes("\n") && visibleWidth(asked) <= columns - 8;
-  const message = plainText(("message" in dialog && dialog.message) || "");
-  const text = [!fitsRule && theme.bold(asked), message].filter(Boolean).join("\n");
+  const harmless = "toolCallId" in dialog ? spellOutControls : plainText;
+  const [asked = "", ...details] = harmless(dialog.title).split("\n");
+  const fitsRule = visibleWidth(asked) <= columns - 8;
+  const message = harmless(("message" in dialog && dialog.message) || "");
+  const text = [!fitsRule && theme.bold(asked), details.join("\n"), message].filter(Boolean).join("\n");
   const draw = (width: number): string[] => (text ? [...hanging(" ", text, width), ""] : []);
   const fitsScreen = draw(columns).length + optionCount + CHROME_ROWS <= rows || !text;
   if (!fitsScreen) app.tui.print(["", ...draw(columns)]);

@@ -97,7 +97,7 @@ export function pathTo(node: TreeNode | undefined): TreeNode[] {
 export function filesBetween(from: TreeNode | undefined, to: TreeNode | undefined): string[] {
   const [here, there] = [new Set(pathTo(from)), new Set(pathTo(to))];
   const apart = [...here, ...there].filter((node) => here.has(node) !== there.has(node));
-  return [...new Set(apart.flatMap(({ entry }) => changesIn(entry).map(({ path }) => path)))];
+  return [...new Set(apart.flatMap(({ files }) => files.map(({ path }) => path)))];
 }
 
 /** The rows to show, in order and with their guides. Only a fork indents, so a long line of turns stays at the edge. */

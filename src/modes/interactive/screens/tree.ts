@@ -17,6 +17,7 @@ import {
   oneLine,
   plural,
 } from "../format.ts";
+import { drawMarkdown } from "../transcript/prose.ts";
 import { askText } from "./dialog.ts";
 import { choose, type Picker, pick, type Row } from "./picker.ts";
 import { buildTree, filesBetween, layOut, pathTo, TREE_FILTERS, type TreeFilter, type TreeNode } from "./tree-model.ts";
@@ -147,7 +148,7 @@ class TreeScreen {
     const said =
       kind === "prompt"
         ? `${accent("›")} ${tag}${text}`
-        : `  ${tag}${kind === "reply" ? muted(text) : dim(`${oneLine(name)} ${text}`)}`;
+        : `  ${tag}${kind === "reply" ? muted(text.replace(/\*\*|`/g, "")) : dim(`${oneLine(name)} ${text}`)}`;
     const changed = files.length > 0 && plural(new Set(files.map(({ path }) => path)).size, "file");
     return {
       label: theme.fg("borderMuted", node.guides) + (this.#branch.has(node) ? said : dim(said)),
@@ -156,11 +157,13 @@ class TreeScreen {
   }
 }
 
-function drawPreview({ text, files }: TreeNode, width: number): string[] {
+function drawPreview({ kind, text, files }: TreeNode, width: number): string[] {
   const changed = files.slice(0, 20).map((file) => `${formatPath(file.path)} ${formatCounts(file)}`.trimEnd());
   return [
     ...(changed.length > 0 ? hanging(dim(" changed "), changed.join(dim(", ")), width).slice(0, 2) : []),
-    ...hanging(" ", muted(plainText(text.slice(0, 3000))), width),
+    ...(kind === "reply"
+      ? drawMarkdown(text.slice(0, 3000), width)
+      : hanging(" ", plainText(text.slice(0, 3000)), width)),
   ];
 }
 

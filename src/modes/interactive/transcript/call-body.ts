@@ -26,16 +26,18 @@ export function drawWhole(lines: readonly string[], width: number): string[] {
   return lines.flatMap((line) => wrapByColumn(line, width - 1)).map((row) => theme.fg("toolOutput", row));
 }
 
-/** At most `rows` lines: the start, the end, or from where the first failure is reported. */
-export function drawExcerpt(all: string[], rows: number, from: "start" | "end" | "failure", width: number): string[] {
+/** At most `rows` lines: the end, or from where the first failure is reported. */
+export function drawExcerpt(all: string[], rows: number, from: "end" | "failure", width: number): string[] {
   const lines = all.filter((line) => line.trim());
   const last = Math.max(0, lines.length - rows);
   const isFailure = (line: string): boolean => FAILURE.test(line) && !NO_FAILURE.test(line);
   const failure = from === "failure" ? lines.findIndex(isFailure) : -1;
-  const start = from === "start" ? 0 : failure < 0 ? last : Math.min(failure, last);
+  const start = failure < 0 ? last : Math.min(failure, last);
   const shown = lines
     .slice(start, start + rows)
-    .map((line) => clip(theme.fg("toolOutput", line.slice(0, MAX_LINE_LENGTH)), width - 1));
+    .map((line, row) =>
+      clip(theme.fg(start + row === failure ? "error" : "toolOutput", line.slice(0, MAX_LINE_LENGTH)), width - 1),
+    );
   return withRest(shown, lines.length > rows ? all.length - rows : 0, width);
 }
 

@@ -32,7 +32,7 @@ interface CallFacts {
 
 const INDENT = "     ";
 /** How many lines are shown of each kind of body. */
-const ROWS = { live: 5, failure: 6, error: 3, own: 30, edit: 24, write: 12 };
+const ROWS = { short: 2, live: 5, failure: 6, error: 3, own: 30, edit: 24, write: 12 };
 const HELD = /changed after it was read/;
 /** What the bash tool adds for the model, which the call's own line already says. */
 const STATUS_LINE = /^(?:The command .*exit.*\d\.|Command exited with code \d+|\(no output\)|.* Wait with \{"job".*)$/;
@@ -78,7 +78,7 @@ function outcomeOf(call: CallFacts, output: string[]): string {
   if (typeof added === "number" && typeof removed === "number") return formatCounts({ added, removed });
   if (typeof exitCode === "number" && exitCode !== 0) return dim(dotted(theme.fg("error", `exit ${exitCode}`), time));
   if (typeof jobId === "number" && exitCode === undefined) return dim(`job ${jobId} · /jobs`);
-  const isCounted = !call.result?.isError && !isCommand(call) && !isChange(call) && output.length > 1;
+  const isCounted = !call.result?.isError && call.name !== OWN_COMMAND && !isChange(call) && output.length > ROWS.short;
   return dim(dotted(isCounted && plural(output.length, "line"), time));
 }
 
@@ -96,9 +96,9 @@ function bodyOf(call: CallFacts, output: string[], width: number): string[] {
   }
   if (look.expanded) return [...drawWhole(inputOf(call), width).map(dim), ...drawWhole(output, width)];
   if (name === OWN_COMMAND) return drawExcerpt(output, ROWS.own, "end", width);
-  if (isCommand(call))
-    return drawExcerpt(output, result?.isError ? ROWS.failure : 1, result?.isError ? "failure" : "end", width);
-  if (!result?.isError) return [];
+  if (!result?.isError)
+    return name === "bash" && output.length <= ROWS.short ? drawExcerpt(output, ROWS.short, "end", width) : [];
+  if (name === "bash") return drawExcerpt(output, ROWS.failure, "failure", width);
   return hanging("", muted(output.join("\n").slice(0, 1000)), width).slice(0, ROWS.error);
 }
 
@@ -122,6 +122,7 @@ export function drawCall(call: CallFacts, width: number): string[] {
   const content = call.result?.content ?? [];
   const output = outputLines(textOf(content));
   if (isCommand(call) && STATUS_LINE.test(output.at(-1) ?? "")) output.pop();
+  if (output.at(-1) === "") output.pop();
   const inner = Math.max(1, Math.min(width, 120) - INDENT.length);
   const images = content.flatMap((block) => (block.type === "image" ? drawImage(block, call.look, inner) : []));
   const body = [...bodyOf(call, output, inner), ...images];

@@ -83,6 +83,10 @@ export class Conversation {
       case "entry_appended":
         if (event.entry.type === "custom") this.#feed.add(entryPiece(event.entry, this.#look()));
         break;
+      case "auto_retry_start":
+        // What is printed cannot be taken back, so the repetition needs a word.
+        if (this.#reply?.hasProse) this.#add(note("The reply broke off, and starts again."));
+        break;
       case "compaction_end":
         this.#showCompaction(event);
         break;

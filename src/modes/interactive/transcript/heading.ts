@@ -16,7 +16,7 @@ export function drawHeading(cwd: string, width: number): string[] {
 export function dividerPiece(reason: "session" | "branch", messageCount: number): Piece {
   const isEmpty = messageCount === 0;
   const session = isEmpty ? "new session" : "another session";
-  const branch = isEmpty ? "back at the start" : "the conversation is now";
+  const branch = isEmpty ? "back at the start" : "another point in this session";
   const label = muted(reason === "session" ? session : branch);
   return still((width) => [renderRule(Math.min(width, 120) - 1, painter("borderMuted"), label, "")]);
 }

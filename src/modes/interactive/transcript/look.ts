@@ -25,10 +25,17 @@ export function moreLines(count: number): string {
   return dim(dotted(plural(count, "more line"), hint("app.tools.expand", "")));
 }
 
-export function drawImage({ data, mimeType }: ImageContent, look: Look, width: number): readonly string[] {
+/** One component for each image, so that the terminal is not sent the picture again with every frame. */
+const images = new WeakMap<ImageContent, Image>();
+
+export function drawImage(content: ImageContent, look: Look, width: number): readonly string[] {
   const { showImages, imageWidthCells } = look.settings.terminal;
   if (!showImages) return [dim("[image]")];
-  return new Image(data, mimeType, { fallbackColor: dim }, { maxWidthCells: imageWidthCells }).render(width);
+  const image =
+    images.get(content) ??
+    new Image(content.data, content.mimeType, { fallbackColor: dim }, { maxWidthCells: imageWidthCells });
+  images.set(content, image);
+  return image.render(width);
 }
 
 /** The lines of an extension's component, or nothing if it has none or fails: the built-in drawing then stands in. */

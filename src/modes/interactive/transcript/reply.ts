@@ -23,6 +23,10 @@ export class Reply {
     this.#add = add;
   }
 
+  get hasProse(): boolean {
+    return this.#prose.size > 0;
+  }
+
   /** Takes up a reply that began before anyone was watching. */
   join({ message, argumentText }: StreamingReply): void {
     for (const [index, block] of message.content.entries()) {
@@ -46,7 +50,7 @@ export class Reply {
   /** Adds whatever was not streamed. The finished message has the last word on its calls. */
   complete({ content, stopReason }: AssistantMessage): void {
     this.isComplete = true;
-    const wasStreamed = this.#prose.size > 0;
+    const wasStreamed = this.hasProse;
     const streamedCalls = [...this.#calls.values()];
     for (const [index, block] of content.entries()) {
       if (block.type === "toolCall") {

@@ -1,0 +1,187 @@
+import fs from "node:fs";
+import path from "node:path";
+import { expect, test } from "vitest";
+import { bash, call } from "../support/model-server.ts";
+import { KEY, newScreen, openScreen, received } from "./screen.ts";
+
+const write = (content) => call("write", { path: "a.txt", content });
+const settingsOf = (user) => JSON.parse(user.read(path.join(user.agentDir, "settings.json")));
+const TWO_WRITES = { replies: [write("one\n"), "Wrote one.", write("two\n"), "Wrote two.", "More."] };
+
+async function afterTwoWrites() {
+  const opened = await newScreen(TWO_WRITES);
+  await opened.screen.ask("make one", "Wrote one.");
+  await opened.screen.ask("make two", "Wrote two.");
+  return opened;
+}
+
+test("/diff reviews a prompt or the session; /undo and /redo move files and conversation", async () => {
+  const { user, screen } = await afterTwoWrites();
+  screen.submit("/diff");
+  await screen.sees(/1 file changed by the last prompt[\s\S]*1 - one\n 1 \+ two/);
+  screen.press("s");
+  await screen.sees(/whole session[\s\S]*added +a.txt/);
+  screen.press("q");
+  screen.submit("/undo");
+  await screen.sees(/Wrote one\.\n\n Restored 1 file: a.txt[\s\S]*› make two\n─/);
+  expect(user.read("a.txt")).toBe("one\n");
+  screen.submit(`${KEY.ctrl("u")}/redo`);
+  await expect.poll(() => user.read("a.txt")).toBe("two\n");
+});
+
+test("/tree searches, labels, restores files and shows the fork", async () => {
+  const { user, screen } = await afterTwoWrites();
+  screen.submit("/tree");
+  await screen.sees(/› make two +1 file[\s\S]*Wrote two\. +you are here/);
+  screen.press(KEY.up, KEY.up, "L");
+  await screen.sees("── Label");
+  screen.submit("mark");
+  await screen.sees("[mark] make two");
+  screen.press("mark");
+  await screen.lacks("make one");
+  screen.press(KEY.enter);
+  await screen.sees(/1 file differed[\s\S]*→ Restore them/);
+  screen.press(KEY.enter);
+  await screen.sees("the branch that you leave");
+  screen.press(KEY.enter);
+  await screen.sees(/Restored 1 file[\s\S]*› make two\n─/);
+  expect(user.read("a.txt")).toBe("one\n");
+
+  await screen.ask(" differently", "More.");
+  screen.submit("/tree");
+  await screen.sees(/├ › \[mark\] make two.*\n.*│ .*\n.*│ .*\n.*└ › make two differently/);
+  screen.press(KEY.ctrl("u"));
+  await screen.lacks("Wrote");
+});
+
+test("/name, /new, /resume and -r find a session again", async () => {
+  const { user, screen } = await newScreen({ replies: ["The walrus sleeps.", "Other."] });
+  await screen.ask("about animals", "walrus");
+  await screen.ask("/name zoo", "project · zoo");
+  await screen.ask("/new", "── new session");
+  await screen.ask("about plants", "Other.");
+  screen.submit("/resume");
+  await screen.sees(/about plants +this one\n +zoo/);
+  screen.press("walrus");
+  await screen.sees(/→ zoo .*walrus[\s\S]*found: .*walrus/);
+  screen.press(KEY.enter);
+  await screen.sees(/Other\.[\s\S]*› about animals\n\n The walrus sleeps/);
+  screen.submit("/quit");
+  expect(await screen.exited).toBe(0);
+
+  const again = await openScreen(user, ["-r"], { ready: "about plants" });
+  again.press("plants");
+  await again.lacks("zoo");
+  again.press(KEY.enter);
+  await again.sees("Other.");
+});
+
+test("/fork, /clone, /export and /import make new sessions", async () => {
+  const { user, screen } = await afterTwoWrites();
+  await screen.ask('/export "my copy.jsonl"', "Exported to my copy.jsonl");
+  screen.submit("/fork");
+  await screen.sees("→ make two");
+  screen.press(KEY.enter);
+  await screen.sees(/─\n › make two\n─/);
+  screen.submit(`${KEY.ctrl("u")}/clone`);
+  await expect.poll(() => user.sessionFiles().length).toBe(3);
+  screen.submit("/import my copy.jsonl");
+  await screen.sees(/Exported[\s\S]*Wrote two/);
+});
+
+test("/model, /thinking and /scoped-models change the session, and the settings only when asked", async () => {
+  const { user, screen } = await newScreen({ model: { reasoning: true } });
+  await screen.ask("/thinking high", "thinking high");
+  screen.submit("/model");
+  await screen.sees(/→ ✓ first +test/);
+  screen.submit("sec");
+  await screen.sees("project · second");
+  expect(settingsOf(user).defaultModel).toBe("first");
+  screen.press(KEY.ctrl("l"));
+  await screen.sees("→ ✓ second");
+  screen.press(KEY.ctrl("s"));
+  await screen.sees("also in new sessions");
+  expect(settingsOf(user).defaultModel).toBe("second");
+
+  screen.submit("/scoped-models");
+  await screen.sees("none ticked");
+  screen.press(KEY.enter, KEY.ctrl("s"));
+  await screen.sees("goes through 1 model");
+  expect(settingsOf(user).enabledModels).toEqual(["test/first"]);
+});
+
+test("/settings toggles and edits, and refuses a bad value", async () => {
+  const { user, screen } = await newScreen();
+  screen.submit("/settings notifications");
+  await screen.sees(/→ notifications +true/);
+  screen.press(KEY.enter);
+  await screen.sees(/→ notifications +false/);
+  screen.press(KEY.ctrl("u"), "maxRetries", KEY.enter);
+  await screen.sees("── retry.maxRetries");
+  screen.submit("x");
+  await screen.sees(/✗ .*maxRetries[\s\S]*── Settings/);
+  screen.press(KEY.enter);
+  await screen.sees("── retry.maxRetries");
+  screen.submit(`${KEY.ctrl("u")}7`);
+  await screen.sees(/maxRetries +7/);
+  expect(settingsOf(user)).toMatchObject({ notifications: false, retry: { maxRetries: 7 } });
+});
+
+test("Ctrl+B makes a job, which /jobs shows and stops", async () => {
+  const { screen } = await newScreen({ replies: [bash("echo up-$((1+1)); sleep 100"), "It runs."] });
+  screen.submit("serve");
+  await screen.sees("up-2");
+  screen.press(KEY.ctrl("b"));
+  await screen.sees(/job 1 · \/jobs[\s\S]*It runs[\s\S]*· 1 job/);
+  screen.submit("/jobs");
+  await screen.sees(/→ 1 +echo.*running/);
+  screen.press(KEY.enter);
+  await screen.sees(/^up-2/);
+  screen.press("q");
+  await screen.sees("x stop");
+  screen.press("x");
+  await screen.sees(/→ 1 +echo.*stopped/);
+});
+
+test("/context, /session, /help, /hotkeys, ? and /copy work at 40 columns", async () => {
+  const { screen } = await newScreen({}, [], { columns: 40, rows: 20 });
+  await screen.ask("hello", "done");
+  await screen.ask("/context", /Context[\s\S]*System prompt/);
+  await screen.ask("/session", /messages +1 prompt/);
+  await screen.ask("/copy", "Copied");
+  expect(screen.terminal.written).toContain(`\x1b]52;c;${btoa("done")}`);
+  screen.press("?");
+  await screen.sees("@ attach a file");
+  await screen.ask("", "/model [search]");
+  screen.press("q");
+  await screen.ask("/hotkeys", "app.interrupt");
+});
+
+test("with no model, the first screen takes a key without showing it; /logout removes it", async () => {
+  const { user } = await newScreen({ config: { "settings.json": {} } });
+  const screen = await openScreen(user, ["hello"], { env: { TEST_KEY: "" }, ready: "Belay needs a model" });
+  await screen.sees(/Sign in[\s\S]*Paste a key[\s\S]*Run a model here/);
+  screen.press(KEY.down, KEY.enter);
+  await screen.sees("Which provider?");
+  screen.press("test");
+  await screen.sees("→ test");
+  screen.press(KEY.enter);
+  await screen.sees("API key for");
+  screen.paste("sk-very-private\n");
+  await screen.sees("•••");
+  await screen.ask("", "done");
+  await received(user, "hello");
+  expect(screen.terminal.written).not.toContain("very-private");
+  await screen.ask("/logout test", "Removed the credentials");
+  expect(user.read(path.join(user.agentDir, "auth.json"))).not.toContain("very-private");
+});
+
+test("a project's own configuration is asked about once, and /reload reports a broken file and goes on", async () => {
+  const { user, screen } = await newScreen({ files: { ".pi/settings.json": { sandbox: { mode: "read-only" } } } });
+  await screen.sees("→ Trust it");
+  screen.press(KEY.enter);
+  await screen.sees("read-only");
+  fs.writeFileSync(path.join(user.cwd, ".pi/settings.json"), "{ nonsense");
+  await screen.ask("/reload", /✗[\s\S]*settings.json/);
+  await screen.ask("go", "done");
+});
