@@ -138,13 +138,15 @@ export async function runCall(
   }
 }
 
-function unlessAbandoned<Result>(running: Promise<Result>, signal: AbortSignal): Promise<Result> {
+/** Rejects if `running` has not settled soon after an abort. */
+export function unlessAbandoned<Result>(running: Promise<Result>, signal: AbortSignal): Promise<Result> {
   return new Promise((resolve, reject) => {
     let timer: ReturnType<typeof setTimeout> | undefined;
     const startGrace = (): void => {
       timer = setTimeout(() => reject(new Error("Stopped by the user. The outcome is unknown.")), ABORT_GRACE_MS);
     };
-    signal.addEventListener("abort", startGrace);
+    if (signal.aborted) startGrace();
+    else signal.addEventListener("abort", startGrace);
     running.then(resolve, reject).finally(() => {
       clearTimeout(timer);
       signal.removeEventListener("abort", startGrace);

@@ -11,8 +11,8 @@ export interface ContextFile {
 }
 
 /** In each folder, the first of these that exists. */
-const CONTEXT_FILE_NAMES = ["AGENTS.override.md", "AGENTS.md", "CLAUDE.md"];
-const MAX_INSTRUCTION_BYTES = 2 ** 20;
+export const CONTEXT_FILE_NAMES = ["AGENTS.override.md", "AGENTS.md", "CLAUDE.md"];
+export const MAX_INSTRUCTION_BYTES = 2 ** 20;
 
 /** The first of `names` that is a file in `folder`, in any letter case. */
 function findFile(folder: string, names: string[]): string | undefined {

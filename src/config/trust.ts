@@ -41,3 +41,7 @@ export function savedTrust({ agentDir, cwd }: ConfigLocation): boolean | undefin
 export function saveTrust({ agentDir, cwd }: ConfigLocation, isTrusted: boolean): Promise<void> {
   return updateConfigFile(trustPath(agentDir), () => [[[fs.realpathSync.native(cwd)], isTrusted]]);
 }
+
+export function untrustedWarning(cwd: string): string {
+  return `${cwd} is not trusted, so its own settings, extensions and skills are ignored. Pass --approve to use them.`;
+}

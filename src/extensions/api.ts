@@ -177,8 +177,9 @@ export interface ExtensionAPI {
   setThinkingLevel(level: ThinkingLevel): void;
 
   /**
-   * Moves the tools, `!` commands, attachments and the prompt's folder to another workspace, until the extension is
-   * unloaded. The sandbox and undo do not reach there; in a read-only session its writes and shell commands are refused.
+   * Moves the tools, `!` commands, attachments and the prompt's folder to another workspace. It stays in use, even
+   * after a reload, until another is set. The sandbox and undo do not reach there; a read-only session refuses
+   * its writes and shell commands.
    */
   setWorkspace(workspace: Workspace): void;
   /** Runs a program on this machine, with no shell and no sandbox. A failure is a result. */

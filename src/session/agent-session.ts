@@ -1,9 +1,11 @@
 import type { Message } from "../ai/messages.ts";
-import { messageOf, UserError } from "../base/errors.ts";
+import { UserError } from "../base/errors.ts";
 import { getAgentDir, resolveUserPath } from "../config/folders.ts";
 import { loadProjectConfig, type ProjectConfig } from "../config/project.ts";
+import { discoverResources, type Resources } from "../config/resources.ts";
 import { overlay } from "../config/settings.ts";
 import type { Settings, SettingsFile } from "../config/settings-schema.ts";
+import { untrustedWarning } from "../config/trust.ts";
 import { estimateContextTokens, estimateTextTokens } from "../history/compaction/estimate.ts";
 import type { SessionMessage } from "../history/messages.ts";
 import { SessionManager } from "../history/session-manager.ts";
@@ -15,14 +17,16 @@ import type { ResultOf } from "../protocol/results.ts";
 import type { Phase } from "../protocol/state.ts";
 import { HANDLERS } from "./commands.ts";
 import { Dialogs } from "./dialogs.ts";
+import type { ExtensionRuntime } from "./extending/runtime.ts";
 import { Feed } from "./feed.ts";
 import { Inbox } from "./inbox.ts";
+import { Library } from "./library.ts";
 import { ModelChoice } from "./model-choice.ts";
 import type { SessionOptions } from "./options.ts";
 import { factsOf, lastAssistantText } from "./reports.ts";
 import { Runner } from "./runner.ts";
 import { sessionDirOf } from "./storage.ts";
-import { buildSystemPrompt, type Instructions, loadInstructions } from "./system-prompt.ts";
+import { buildSystemPrompt, type Instructions, loadInstructions, promptOptionsOf } from "./system-prompt.ts";
 import { Toolbox } from "./toolbox.ts";
 import { UndoRecorder } from "./undo.ts";
 import { UserShell } from "./user-shell.ts";
@@ -40,6 +44,10 @@ export class AgentSession implements SessionHandle {
   readonly userShell = new UserShell(this);
   readonly dialogs: Dialogs;
   readonly models: ModelChoice;
+  readonly library: Library;
+  readonly parent: AgentSession | undefined;
+  /** The child sessions that are running. */
+  readonly children = new Set<AgentSession>();
 
   // These are replaced when the session is switched or reloaded.
   history: SessionManager;
@@ -51,41 +59,54 @@ export class AgentSession implements SessionHandle {
 
   /** The command line's word on trust, until the user gives a newer one. */
   approve: boolean | undefined;
+  /** A project that an extension has trusted without saving that. */
+  trustedForNow: string | undefined;
+  /** The system prompt that extensions have set for the current run. */
+  promptOfRun: string | undefined;
   private overrides: SettingsFile;
   private readonly meter = emptyTotals();
-  /** Start-up work that may ask a question, and so cannot finish before a front end has the handle. */
-  private ready: Promise<void> = Promise.resolve();
+  /** Start-up work that may ask a question, and so begins only when a front end first uses the handle. */
+  private ready: Promise<void> | undefined;
   private closing: Promise<void> | undefined;
 
   static async open(options: SessionOptions): Promise<AgentSession> {
-    const session = new AgentSession(options);
+    let session: AgentSession | undefined;
     try {
+      const config = configOf(options);
+      const resources = options.parent?.library.resources ?? (await discoverResources(config, options));
+      session = new AgentSession(options, config, resources);
       await session.start();
+      return session;
     } catch (error) {
-      await session.close();
+      await (session ?? options.sessionManager)?.close();
       throw error;
     }
-    return session;
   }
 
-  private constructor(options: SessionOptions) {
-    const agentDir = options.config?.agentDir ?? resolveUserPath(process.cwd(), options.agentDir ?? getAgentDir());
-    const cwd = resolveUserPath(process.cwd(), options.cwd ?? options.sessionManager?.getCwd() ?? ".");
+  private constructor(options: SessionOptions, config: ProjectConfig, resources: Resources) {
+    const { parent, mode } = options;
     this.options = options;
+    this.parent = parent;
     this.approve = options.approve;
     this.overrides = options.settings ?? {};
-    this.dialogs = new Dialogs(this.feed, options.mode === "tui" || options.mode === "rpc");
-    this.config = options.config?.cwd === cwd ? options.config : loadProjectConfig({ agentDir, cwd }, this.approve);
-    this.settings = overlay(this.config.settings, this.overrides) as Settings;
-    this.history = options.sessionManager ?? SessionManager.create(cwd, sessionDirOf(this.config, options));
+    this.dialogs = parent?.dialogs ?? new Dialogs(this.feed, mode === "tui" || mode === "rpc");
+    this.config = config;
+    this.settings = overlay(config.settings, this.overrides) as Settings;
+    this.history = options.sessionManager ?? SessionManager.create(config.cwd, sessionDirOf(config, options));
+    this.library = new Library(this, resources);
     this.models = new ModelChoice(this);
-    this.workbench = this.openWorkbench();
+    this.workbench = new Workbench(this);
     this.toolbox = new Toolbox(this);
-    this.instructions = loadInstructions(this);
+    this.instructions = parent?.instructions ?? loadInstructions(this);
   }
 
   async send<Type extends CommandType>(command: CommandOf<Type> & { type: Type }): Promise<ResultOf<Type>> {
-    if (command.type !== "extension_ui_response") await this.ready;
+    if (command.type !== "extension_ui_response") await this.begin();
+    return this.perform<Type>(command);
+  }
+
+  /** Like `send`, for extensions, which are themselves part of the start-up that `send` waits for. */
+  async perform<Type extends CommandType>(command: CommandOf<Type> & { type: Type }): Promise<ResultOf<Type>> {
     if (this.isClosed) throw new UserError("The session is closed. Open it again to go on.");
     try {
       return (await HANDLERS[command.type](this, command)) as ResultOf<Type>;
@@ -95,7 +116,10 @@ export class AgentSession implements SessionHandle {
   }
 
   async watch(): Promise<Watch> {
-    return this.feed.watch();
+    const watch = this.feed.watch();
+    // A failure is reported to whoever sends a command.
+    this.begin().catch(() => {});
+    return watch;
   }
 
   close(): Promise<void> {
@@ -124,11 +148,22 @@ export class AgentSession implements SessionHandle {
   }
 
   get systemPrompt(): string {
-    return buildSystemPrompt(
-      this.instructions,
-      this.workbench.confined.workspace.cwd,
-      new Date(this.history.getHeader().timestamp),
-    );
+    return this.promptOfRun ?? buildSystemPrompt(this, promptOptionsOf(this));
+  }
+
+  /** The session that has the user, the extensions and the undo history: this one, unless it is a child. */
+  get root(): AgentSession {
+    return this.parent?.root ?? this;
+  }
+
+  /** Undefined until an extension loads, and always in a child. */
+  get extensions(): ExtensionRuntime | undefined {
+    return this.library.runtime;
+  }
+
+  /** Whether somebody may send another prompt when a run has ended. */
+  get isAttended(): boolean {
+    return !this.parent && this.dialogs.canAsk;
   }
 
   get isClosed(): boolean {
@@ -165,10 +200,34 @@ export class AgentSession implements SessionHandle {
     return this.work.perform(phase, action, () => this.runner.resume());
   }
 
+  /** Stops whatever is going on, and resolves when it has ended. */
+  async abort(): Promise<void> {
+    await Promise.all([this.work.abort(), this.stopChildren()]);
+  }
+
+  async stopChildren(): Promise<void> {
+    await Promise.all([...this.children].map((child) => child.abort()));
+  }
+
+  /** Resolves when the session is idle and no extension is about to give it more to do. */
+  async untilSettled(): Promise<void> {
+    do {
+      await this.work.untilIdle();
+      await this.extensions?.hooks.drained();
+    } while (!this.work.isIdle);
+  }
+
+  /** For the parts of a session, which cannot import this class without a cycle. */
+  openAnother(options: SessionOptions): Promise<AgentSession> {
+    return AgentSession.open(options);
+  }
+
   rename(name: string): void {
     if (name.trim() === "") throw new UserError("A session's name cannot be empty.");
     this.history.appendSessionInfo(name);
-    this.feed.emit({ type: "session_info_changed", name: this.history.getSessionName() });
+    const event = { type: "session_info_changed", name: this.history.getSessionName() } as const;
+    this.feed.emit(event);
+    this.extensions?.hooks.notify({ ...event });
   }
 
   /** Changes settings for this session only. */
@@ -177,92 +236,72 @@ export class AgentSession implements SessionHandle {
     this.settings = overlay(this.config.settings, this.overrides) as Settings;
   }
 
-  readConfig(cwd = this.config.cwd): void {
-    this.config = loadProjectConfig({ agentDir: this.config.agentDir, cwd }, this.approve);
+  /** The configuration of a folder as it is on disk now. */
+  readConfig(cwd = this.config.cwd): ProjectConfig {
+    return loadProjectConfig({ agentDir: this.config.agentDir, cwd }, cwd === this.trustedForNow || this.approve);
+  }
+
+  useConfig(config: ProjectConfig): void {
+    this.config = config;
     this.override({});
   }
 
-  /** Reads every file again. One that is broken is reported, and changes nothing. */
-  reload(): Promise<void> {
-    return this.exclusively("turn", () => this.enterProject(this.config.cwd));
+  async reload(): Promise<void> {
+    await (await import("./renewal.ts")).reload(this);
   }
 
-  /** Stops the current run and goes on in the history that `open` gives. */
-  async replaceHistory(open: () => SessionManager): Promise<void> {
-    this.inbox.clear();
-    await this.work.abort();
-    await this.exclusively("turn", async () => {
-      const next = open();
-      try {
-        if (next.getCwd() !== this.config.cwd) await this.enterProject(next.getCwd());
-      } catch (error) {
-        next.close();
-        throw error;
-      }
-      this.history.close();
-      this.history = next;
-      this.followHistory();
-      this.workbench.confined.seen.clear();
-      this.models.restore();
-      this.announceContext("session");
-    });
+  async settleTrust(): Promise<void> {
+    if (this.config.trust === "undecided" && this.canDecideTrust) await (await import("./configuring.ts")).askForTrust(this);
   }
 
-  private async start(): Promise<void> {
-    const { options } = this;
-    this.warn(this.config.warnings);
-    this.followHistory();
-    options.readFlags?.({});
-    this.toolbox.checkChoices();
-    await this.models.chooseFirst();
-    if (options.name !== undefined) this.rename(options.name);
-    if (this.config.trust !== "undecided") return;
-    if (options.mode === "tui") {
-      const asking = import("./configuring.ts").then(({ askForTrust }) => askForTrust(this));
-      this.ready = asking.catch((error: unknown) => this.dialogs.notify(messageOf(error), "error"));
-    } else {
-      this.warn([
-        `${this.config.cwd} is not trusted, so its own settings, extensions and skills are ignored. Pass --approve to use them.`,
-      ]);
-    }
-  }
-
-  private followHistory(): void {
+  followHistory(): void {
     this.history.onAppend((entry) => countEntry(this.meter, entry));
     // Reading the context is what finds its damaged lines.
     this.history.buildSessionContext();
     this.warn(this.history.warnings);
   }
 
-  private async enterProject(cwd: string): Promise<void> {
-    this.readConfig(cwd);
-    this.models.registry.refresh();
-    this.warn(this.config.warnings);
-    // A new workbench ends the jobs of the old one, so it is made only when it would differ.
-    if (this.workbench.isOutdated) {
-      await this.workbench.close();
-      this.workbench = this.openWorkbench();
-    }
-    this.toolbox = new Toolbox(this);
-    this.instructions = loadInstructions(this);
-  }
-
-  private openWorkbench(): Workbench {
-    const workbench = new Workbench(this);
-    workbench.jobs.onChange(() => this.feed.publishFacts());
-    workbench.jobs.onEnd((job) => this.runner.onJobEnd(job));
-    return workbench;
-  }
-
-  private warn(warnings: string[]): void {
+  warn(warnings: string[]): void {
     for (const warning of warnings) this.dialogs.notify(warning, "warning");
   }
 
+  private get canDecideTrust(): boolean {
+    return this.options.mode === "tui" || this.extensions?.hooks.has("project_trust") === true;
+  }
+
+  private async start(): Promise<void> {
+    const { options, config, library } = this;
+    this.followHistory();
+    if (this.parent) return this.models.chooseFirst();
+    this.warn([...config.warnings, ...library.resources.warnings]);
+    await library.open();
+    this.toolbox.checkChoices();
+    await this.models.chooseFirst();
+    if (options.name !== undefined) this.rename(options.name);
+    if (config.trust === "undecided" && !this.canDecideTrust) this.warn([untrustedWarning(config.cwd)]);
+  }
+
+  private begin(): Promise<void> {
+    this.ready ??= this.settleTrust()
+      .catch((error: unknown) => this.library.failedToLoad(error))
+      .then(() => this.library.begin());
+    return this.ready;
+  }
+
   private async shutDown(): Promise<void> {
-    this.dialogs.close();
-    await Promise.all([this.work.abort(), this.userShell.abort()]);
+    if (!this.parent) this.dialogs.close();
+    await Promise.all([this.abort(), this.userShell.abort()]);
+    await this.extensions?.unload({ reason: "quit" });
     await this.workbench.close();
     this.history.close();
     this.feed.close();
   }
+}
+
+function configOf({ config, agentDir, cwd, sessionManager, approve }: SessionOptions): ProjectConfig {
+  const location = {
+    agentDir: config?.agentDir ?? resolveUserPath(process.cwd(), agentDir ?? getAgentDir()),
+    cwd: resolveUserPath(process.cwd(), cwd ?? sessionManager?.getCwd() ?? "."),
+  };
+  return config?.cwd === location.cwd ? config : loadProjectConfig(location, approve);
 }

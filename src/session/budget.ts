@@ -18,11 +18,15 @@ export class Budget {
   private readonly successes = new Set<string>();
   private stuckOn: string | undefined;
   private readonly limits: Limits;
+  private readonly meter: () => number;
+  private readonly parent: Budget | undefined;
 
-  /** Costs are readings of a meter that only rises. */
-  constructor(limits: Limits, costSoFar: number) {
+  /** `meter` reads a cost that only rises. A child's turns count in its `parent`, whose limits hold for it too. */
+  constructor(limits: Limits, meter: () => number, parent?: Budget) {
     this.limits = limits;
-    this.costAtStart = costSoFar;
+    this.meter = meter;
+    this.parent = parent;
+    this.costAtStart = meter();
   }
 
   /** Undefined without a time limit. */
@@ -35,7 +39,7 @@ export class Budget {
   }
 
   count({ message, toolResults }: Turn): void {
-    this.turns++;
+    for (let budget: Budget | undefined = this; budget; budget = budget.parent) budget.turns++;
     for (const [index, call] of toolCallsOf(message).entries()) {
       const result = toolResults[index];
       const signature = abridged(`${call.name} ${JSON.stringify(call.arguments)}`);
@@ -45,14 +49,14 @@ export class Budget {
   }
 
   /** Why there must be no further request, if so. */
-  exhausted(costSoFar: number): string | undefined {
+  exhausted(): string | undefined {
     const { maxTurns, maxCost } = this.limits;
-    const spent = costSoFar - this.costAtStart;
+    const spent = this.meter() - this.costAtStart;
     if (maxTurns && this.turns >= maxTurns)
       return `Stopped after ${this.turns} turns (--max-turns). Go on with belay -c.`;
     if (maxCost && spent >= maxCost)
       return `Stopped after spending $${spent.toFixed(4)} (--max-cost). Go on with belay -c.`;
-    return this.msLeft === 0 ? this.timeReason : this.stuckOn;
+    return this.msLeft === 0 ? this.timeReason : (this.stuckOn ?? this.parent?.exhausted());
   }
 
   private countFailure(toolName: string, signature: string, output: string): void {

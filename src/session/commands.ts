@@ -22,17 +22,17 @@ export const HANDLERS: Handlers = {
   steer: async ({ inbox }, prompt) => ({ disposition: await inbox.enqueue(prompt, "steer") }),
   follow_up: async ({ inbox }, prompt) => ({ disposition: await inbox.enqueue(prompt, "followUp") }),
   clear_queue: ({ inbox }) => inbox.clear(),
-  abort: ({ work }) => work.abort(),
+  abort: (session) => session.abort(),
   abort_retry: ({ runner }) => runner.abortRetry(),
   pause: async ({ runner }) => ({ paused: await runner.pause() }),
   continue: ({ runner }) => runner.continue(),
-  wait: async ({ work, runner }) => {
-    await work.untilIdle();
-    return { outcome: runner.lastOutcome };
+  wait: async (session) => {
+    await session.untilSettled();
+    return { outcome: session.runner.lastOutcome };
   },
   extension_ui_response: ({ dialogs }, { id, ...answer }) => dialogs.answer(id, answer),
   compact: async (session, { customInstructions }) => {
-    await session.work.abort();
+    await session.runner.stop();
     return session.exclusively("compaction", (signal) => compactNow(session, customInstructions, signal));
   },
 
@@ -56,8 +56,11 @@ export const HANDLERS: Handlers = {
   get_branch: ({ history }) => ({ entries: history.getBranch() }),
   get_tree: ({ history }) => ({ tree: history.getTree(), leafId: history.getLeafId() }),
   get_fork_messages: async (session) => ({ messages: (await navigation()).forkPoints(session) }),
-  get_commands: () => ({ commands: [] }),
-  complete_command: () => ({ items: [] }),
+  get_commands: ({ library }) => ({ commands: library.commands() }),
+  complete_command: async ({ extensions }, { name, prefix }) => {
+    const found = extensions?.commands().find((command) => command.name === name);
+    return { items: (await found?.command.getArgumentCompletions?.(prefix)) ?? [] };
+  },
   list_sessions: reports.listSessions,
   list_files: reports.listFiles,
 

@@ -1,4 +1,7 @@
-import { messageOf, UserError } from "../base/errors.ts";
+import { ExitStatus, messageOf, UserError } from "../base/errors.ts";
+import type { EventResult } from "../extensions/events.ts";
+import type { CompactionResult as Summary } from "../history/compaction/summarize.ts";
+import type { CompactionEntry } from "../history/entries.ts";
 import { estimateAllTokens } from "../history/compaction/estimate.ts";
 import { type CompactionSettings, scaleCompaction, shouldCompact } from "../history/compaction/limits.ts";
 import type { CompactionPreparation } from "../history/compaction/plan.ts";
@@ -42,27 +45,36 @@ async function compactAs(
   { reason, customInstructions, signal }: Request,
 ): Promise<CompactionResult> {
   const { feed, history } = session;
+  const hooks = session.extensions?.hooks;
+  const about = { reason, willRetry: reason === "overflow" };
+  let decision: EventResult<"session_before_compact"> | undefined;
+  const summarize = async (): Promise<Summary> => {
+    if (hooks?.has("session_before_compact")) {
+      const offer = { ...about, preparation, branchEntries: history.getBranch(), customInstructions, signal };
+      decision = await hooks.decide({ type: "session_before_compact", ...offer });
+    }
+    if (decision?.cancel) throw new UserError("An extension cancelled the compaction.", ExitStatus.failed);
+    const { summarizeOlder } = await import("./summaries.ts");
+    return decision?.compaction ?? summarizeOlder(session, preparation, customInstructions, signal);
+  };
+
   feed.emit({ type: "compaction_start", reason });
   try {
-    const { summarizeOlder } = await import("./summaries.ts");
-    const made = await session.work.during("compaction", () =>
-      summarizeOlder(session, preparation, customInstructions, signal),
-    );
-    const id = history.appendCompaction(
-      made.summary,
-      made.firstKeptEntryId,
-      made.tokensBefore,
-      made.details,
-      false,
-      made.usage,
-    );
-    const result = { ...made, firstKeptEntryId: made.firstKeptEntryId ?? id };
+    const made = await session.work.during("compaction", summarize);
+    const { summary, firstKeptEntryId, tokensBefore, details, usage } = made;
+    const fromExtension = made === decision?.compaction;
+    const id = history.appendCompaction(summary, firstKeptEntryId, tokensBefore, details, fromExtension, usage);
+    const compactionEntry = history.getLeafEntry() as CompactionEntry;
+    const result = { ...made, firstKeptEntryId: firstKeptEntryId ?? id };
     session.announceContext("compaction");
-    feed.emit({ type: "compaction_end", reason, result, aborted: false, willRetry: reason === "overflow" });
+    feed.emit({ type: "compaction_end", ...about, result, aborted: false });
+    await hooks?.emit({ type: "session_compact", ...about, compactionEntry, fromExtension });
     return result;
   } catch (error) {
-    const errorMessage = signal.aborted ? undefined : messageOf(error);
-    feed.emit({ type: "compaction_end", reason, aborted: signal.aborted, willRetry: false, errorMessage });
+    const aborted = signal.aborted || decision?.cancel === true;
+    const failure = { reason, aborted, willRetry: false, errorMessage: aborted ? undefined : messageOf(error) };
+    feed.emit({ type: "compaction_end", ...failure });
+    await hooks?.emit({ type: "session_compact_failed", ...failure, fromExtension: Boolean(decision?.compaction) });
     throw error;
   }
 }

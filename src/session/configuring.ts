@@ -3,7 +3,7 @@ import { conform, describeProblems, problemsOf, type Schema } from "../base/sche
 import { didYouMean } from "../base/suggest.ts";
 import { updateSettings } from "../config/settings.ts";
 import { SETTINGS_SCHEMA } from "../config/settings-schema.ts";
-import { saveTrust } from "../config/trust.ts";
+import { saveTrust, untrustedWarning } from "../config/trust.ts";
 import type { AgentSession } from "./agent-session.ts";
 
 const TRUST = "Trust it";
@@ -23,17 +23,26 @@ export async function saveSetting(session: AgentSession, key: string, given: unk
   const problems = value === undefined ? [] : problemsOf(schema, value);
   if (problems.length > 0) throw new UserError(`${describeProblems(problems, key)}.`);
   await updateSettings(session.config, "user", () => [[path, value]]);
-  session.readConfig();
+  session.useConfig(session.readConfig());
   if (/^(sandbox|shell)/.test(key)) session.dialogs.notify(`${key} applies from the next /reload.`);
 }
 
 export async function decideTrust(session: AgentSession, isTrusted: boolean): Promise<void> {
   await saveTrust(session.config, isTrusted);
   session.approve = undefined;
+  session.trustedForNow = undefined;
   await session.reload();
 }
 
+/** Extensions from outside the project have the first word, and then the user at a terminal. */
 export async function askForTrust(session: AgentSession): Promise<void> {
+  const decision = await session.extensions?.guards.decideTrust();
+  if (decision?.remember) return decideTrust(session, decision.trusted === "yes");
+  if (decision) {
+    session.trustedForNow = decision.trusted === "yes" ? session.config.cwd : undefined;
+    return session.trustedForNow ? session.reload() : undefined;
+  }
+  if (session.options.mode !== "tui") return session.warn([untrustedWarning(session.config.cwd)]);
   const choice = await session.dialogs.select({
     title: `Trust ${session.config.cwd}?`,
     message: "It has its own settings, extensions or skills. Extensions run with all of your rights.",

@@ -10,30 +10,41 @@ import { withSecretsRestored } from "./placeholders.ts";
 /** Tools that cut their own output get room for their note about it. */
 const OUTPUT_SLACK = 2;
 
-/** The one way in which a valid call runs: secrets, permission, checkpoint, the tool, masking, size. */
-export async function passGate(session: AgentSession, call: CheckedCall): Promise<AgentToolResult> {
-  const { masker, confined } = session.workbench;
-  const onUpdate: CheckedCall["onUpdate"] = (partial) => call.onUpdate(masker.maskDeep(partial));
-  const result = await run(session, { ...call, onUpdate }).catch((error: unknown) => errorResult(messageOf(error)));
-  return withinSize(masker.maskDeep(result), confined.limits().maxBytes * OUTPUT_SLACK);
+/** The one way in which a valid call runs: guards, permission, secrets, checkpoint, the tool, masking, size. */
+export async function passGate(
+  session: AgentSession,
+  checked: CheckedCall,
+  parentToolCallId?: string,
+): Promise<AgentToolResult> {
+  const { site, confined } = session.workbench;
+  const guards = session.root.extensions?.guards;
+  const mask = (result: AgentToolResult): AgentToolResult => site.masker.maskDeep(result);
+  const onUpdate: CheckedCall["onUpdate"] = (partial) => checked.onUpdate(mask(partial));
+  const call = { ...checked, onUpdate, session, parentToolCallId };
+
+  const refusal = await guards?.checkCall(call);
+  if (refusal) return mask(refusal);
+  const result = mask(await run(session, call).catch((error: unknown) => errorResult(messageOf(error))));
+  const rewritten = Array.isArray(result?.content) ? await guards?.rewriteResult(call, result) : undefined;
+  return withinSize(rewritten ? mask(rewritten) : result, confined.limits().maxBytes * OUTPUT_SLACK);
 }
 
 async function run(session: AgentSession, call: CheckedCall): Promise<AgentToolResult> {
-  const { workbench, toolbox, undo } = session;
+  const { workbench, toolbox, root } = session;
+  const { site } = workbench;
   const isBuiltIn = toolbox.isBuiltIn(call.tool);
-  const goesOutside =
-    isBuiltIn && call.args.outside === true && call.args.job === undefined && workbench.mode !== "off";
+  const goesOutside = isBuiltIn && call.args.outside === true && call.args.job === undefined && site.mode !== "off";
   if (goesOutside) await (await import("./permission.ts")).requestOutside(session, call);
 
   const env = goesOutside ? workbench.outside : workbench.confined;
-  const args = await withSecretsRestored(call, env.workspace, workbench.masker);
+  const args = await withSecretsRestored(call, env.workspace, site.masker);
   // A file tool saves its own file as it writes. What anything else may touch cannot be known beforehand.
-  if (!isBuiltIn || call.tool.name === "bash") await undo.beforeCommand();
+  if (isBuiltIn ? call.tool.name === "bash" : !toolbox.isReadOnly(call.tool)) await root.undo.beforeCommand();
   if (call.signal.aborted) return errorResult("Not run: the user stopped the run.");
 
   const tool = goesOutside ? BUILTIN_TOOLS[call.tool.name as BuiltinToolName](env) : call.tool;
   const execute = async (): Promise<AgentToolResult> => tool.execute(call.id, args, call.signal, call.onUpdate);
-  return goesOutside ? workbench.sandbox.outside(execute) : execute();
+  return goesOutside ? site.sandbox.outside(execute) : execute();
 }
 
 function withinSize(result: AgentToolResult, maxBytes: number): AgentToolResult {

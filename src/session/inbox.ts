@@ -1,6 +1,7 @@
 import { MessageQueue } from "../agent/queue.ts";
 import { type InputContent, textOf, type UserMessage } from "../ai/messages.ts";
 import { ExitStatus, UserError } from "../base/errors.ts";
+import type { ExtensionEvent } from "../extensions/events.ts";
 import type { BashExecutionMessage, CustomMessage } from "../history/messages.ts";
 import type { CommandOf } from "../protocol/commands.ts";
 import type { Disposition } from "../protocol/results.ts";
@@ -10,8 +11,16 @@ export type Input = UserMessage | CustomMessage;
 export type Delivery = "steer" | "followUp";
 type Prompt = Omit<CommandOf<"prompt">, "type" | "streamingBehavior">;
 
+interface Origin {
+  source?: ExtensionEvent<"input">["source"];
+  /** A leading slash is only text. */
+  isLiteral?: boolean;
+}
+
 /** Everything that waits to enter the conversation. Nothing may come between a call and its result. */
 export class Inbox {
+  /** What extensions want said after the next prompt. */
+  readonly withNextPrompt: CustomMessage[] = [];
   private readonly queues = { steer: new MessageQueue<Input>(), followUp: new MessageQueue<Input>() };
   private asides: (CustomMessage | BashExecutionMessage)[] = [];
   private readonly session: AgentSession;
@@ -24,14 +33,20 @@ export class Inbox {
     return this.queues.steer.items.length + this.queues.followUp.items.length;
   }
 
+  get waiting(): Input[] {
+    return [...this.queues.steer.items, ...this.queues.followUp.items];
+  }
+
   /** Starts a run with the prompt or, in a busy session, queues it as `whenBusy` says. */
-  async submit(prompt: Prompt, whenBusy?: Delivery): Promise<Disposition> {
-    return this.deliver(await this.compose(prompt), whenBusy);
+  async submit(prompt: Prompt, whenBusy?: Delivery, origin: Origin = {}): Promise<Disposition> {
+    const message = await this.interpret(prompt, this.session.work.isIdle ? undefined : whenBusy, origin);
+    return message ? this.deliver(message, whenBusy) : "handled";
   }
 
   /** Queues the prompt even in an idle session, where it waits for the next run. */
   async enqueue(prompt: Prompt, delivery: Delivery): Promise<Disposition> {
-    return this.queue(await this.compose(prompt), delivery);
+    const message = await this.interpret(prompt, delivery, {});
+    return message ? this.queue(message, delivery) : "handled";
   }
 
   deliver(message: Input, whenBusy?: Delivery): Disposition {
@@ -94,6 +109,23 @@ export class Inbox {
 
   private announce(): void {
     this.session.feed.emit({ type: "queue_update", ...this.texts() });
+  }
+
+  /** Commands, then input handlers, then skills and templates. Undefined if an extension has dealt with the prompt. */
+  private async interpret(
+    prompt: Prompt,
+    streamingBehavior: Delivery | undefined,
+    { source = this.session.options.mode === "rpc" ? "rpc" : "interactive", isLiteral }: Origin,
+  ): Promise<UserMessage | undefined> {
+    const { library, extensions } = this.session;
+    if (!isLiteral && (await library.runCommand(prompt.message))) return undefined;
+    const typed = { text: prompt.message, images: prompt.images, source, streamingBehavior };
+    const input = extensions ? await extensions.guards.filterInput(typed) : typed;
+    if (!input) return undefined;
+    const message = isLiteral ? input.text : library.expand(input.text);
+    // The positions of pastes hold only for the text as it was typed.
+    const pastes = message === prompt.message ? prompt.pastes : undefined;
+    return this.compose({ ...prompt, message, images: input.images, pastes });
   }
 
   /** What the user typed is the first block; attachments and images follow it. */

@@ -22,7 +22,7 @@ export class ModelChoice {
   model: Model | undefined;
   scope: ScopedModel[] = [];
   /** Kept apart from what the model can do, so that passing through a plain model does not lose it. */
-  private wantedLevel: ThinkingLevel = "off";
+  private chosenLevel: ThinkingLevel | undefined;
   private readonly learntWindows = new Map<string, number>();
   private readonly session: AgentSession;
 
@@ -36,7 +36,7 @@ export class ModelChoice {
   }
 
   get thinkingLevel(): ThinkingLevel {
-    return this.model ? clampThinkingLevel(this.model, this.wantedLevel) : "off";
+    return this.model?.reasoning ? clampThinkingLevel(this.model, this.wantedLevel) : "off";
   }
 
   get retryPolicy(): RetryPolicy {
@@ -51,17 +51,12 @@ export class ModelChoice {
 
   /** Follows the options, then the history, then the settings. There may be no model at all. */
   async chooseFirst(): Promise<void> {
-    const { options, settings, history } = this.session;
+    const { options, settings } = this.session;
     this.setScope(options.models ?? settings.enabledModels ?? []);
     const chosen = await this.findFirst();
     if (chosen && options.apiKey) this.registry.setRuntimeApiKey(chosen.model.provider, options.apiKey);
     this.model = chosen?.model;
-    this.wantedLevel =
-      options.thinkingLevel ??
-      chosen?.thinkingLevel ??
-      storedLevel(history.getThinkingLevel()) ??
-      this.configuredLevel() ??
-      settings.defaultThinkingLevel;
+    this.chosenLevel = options.thinkingLevel ?? chosen?.thinkingLevel;
     this.reportWarnings();
   }
 
@@ -70,8 +65,14 @@ export class ModelChoice {
     const { history } = this.session;
     const last = history.getModel();
     const model = last && this.registry.find(last.provider, last.modelId);
-    if (model && this.registry.hasConfiguredAuth(model)) this.model = this.withLearntWindow(model);
-    this.wantedLevel = storedLevel(history.getThinkingLevel()) ?? this.wantedLevel;
+    if (model && this.registry.hasConfiguredAuth(model)) this.use(model, "restore");
+    this.chosenLevel = storedLevel(history.getThinkingLevel()) ?? this.chosenLevel;
+  }
+
+  /** Takes up what an extension has changed about a provider. */
+  refresh(provider: string): void {
+    const fresh = this.model?.provider === provider && this.registry.find(provider, this.model.id);
+    if (fresh) this.model = this.withLearntWindow(fresh);
   }
 
   /** Stores the model and the level, if the branch does not already say so. */
@@ -85,9 +86,9 @@ export class ModelChoice {
       history.appendThinkingLevelChange(thinkingLevel);
   }
 
-  select({ model, thinkingLevel }: ScopedModel): void {
+  select({ model, thinkingLevel }: ScopedModel, source: "set" | "cycle" = "set"): void {
     const before = this.thinkingLevel;
-    this.model = this.withLearntWindow(model);
+    this.use(model, source);
     this.changeLevel(thinkingLevel ?? this.configuredLevel() ?? this.wantedLevel, before);
   }
 
@@ -106,7 +107,7 @@ export class ModelChoice {
     const position = ring.findIndex(({ model }) => this.model && nameOf(model) === nameOf(this.model));
     const next = ring.at((position + step) % ring.length);
     if (!next || (ring.length === 1 && position === 0)) return null;
-    this.select(next);
+    this.select(next, "cycle");
     return { model: this.required(), thinkingLevel: this.thinkingLevel, isScoped };
   }
 
@@ -159,6 +160,7 @@ export class ModelChoice {
         idleTimeoutMs: settings.httpIdleTimeoutMs === "disabled" ? 0 : settings.httpIdleTimeoutMs,
         proxy: settings.httpProxy,
         cacheRetention: process.env.PI_CACHE_RETENTION === "long" ? "long" : undefined,
+        ...this.session.root.extensions?.guards.requestOptions(),
         ...options,
       },
     );
@@ -184,16 +186,33 @@ export class ModelChoice {
     return chooseInitialModel(this.registry, { ...preferences, defaultProvider, defaultModel });
   }
 
+  /** Worked out when first needed, since finding the stored level can mean reading a whole long session. */
+  private get wantedLevel(): ThinkingLevel {
+    const { history, settings } = this.session;
+    this.chosenLevel ??= storedLevel(history.getThinkingLevel()) ?? this.configuredLevel() ?? settings.defaultThinkingLevel;
+    return this.chosenLevel;
+  }
+
+  private use(model: Model, source: "set" | "cycle" | "restore"): void {
+    const previousModel = this.model;
+    this.model = this.withLearntWindow(model);
+    if (previousModel && nameOf(previousModel) === nameOf(model)) return;
+    this.session.extensions?.hooks.notify({ type: "model_select", model: this.model, previousModel, source });
+  }
+
   private configuredLevel(): ThinkingLevel | undefined {
     return this.model && this.session.settings.modelThinkingLevels?.[nameOf(this.model)];
   }
 
   private changeLevel(level: ThinkingLevel, before: ThinkingLevel): void {
-    this.wantedLevel = level;
+    const { feed, extensions } = this.session;
+    this.chosenLevel = level;
     this.record();
-    if (this.thinkingLevel !== before)
-      this.session.feed.emit({ type: "thinking_level_changed", level: this.thinkingLevel });
-    this.session.feed.publishFacts();
+    if (this.thinkingLevel !== before) {
+      feed.emit({ type: "thinking_level_changed", level: this.thinkingLevel });
+      extensions?.hooks.notify({ type: "thinking_level_select", level: this.thinkingLevel, previousLevel: before });
+    }
+    feed.publishFacts();
   }
 
   private withLearntWindow(model: Model): Model {

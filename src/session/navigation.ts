@@ -3,42 +3,66 @@ import fs from "node:fs";
 import { textOf } from "../ai/messages.ts";
 import { UserError } from "../base/errors.ts";
 import { resolveUserPath } from "../config/folders.ts";
+import type { ExtensionEvent } from "../extensions/events.ts";
+import type { BranchSummaryResult } from "../history/compaction/summarize.ts";
 import { prepareBranchSummary } from "../history/compaction/plan.ts";
-import type { SessionEntry } from "../history/entries.ts";
+import type { BranchSummaryEntry, SessionEntry } from "../history/entries.ts";
 import { importSession, SessionManager } from "../history/session-manager.ts";
 import type { CommandOf } from "../protocol/commands.ts";
 import type { ResultOf } from "../protocol/results.ts";
 import type { AgentSession } from "./agent-session.ts";
 import { typedText } from "./inbox.ts";
+import { replaceHistory } from "./renewal.ts";
 import { openStored, sessionDirOf } from "./storage.ts";
 import { Timeline } from "./timeline.ts";
 
 const DONE = { cancelled: false } as const;
+const CANCELLED = { cancelled: true } as const;
 
-export async function newSession(session: AgentSession, parentSession?: string): Promise<ResultOf<"new_session">> {
-  const { cwd } = session.config;
-  const { history } = session;
-  await session.replaceHistory(() =>
-    history.isPersisted()
-      ? SessionManager.create(cwd, history.getSessionDir(), { parentSession })
-      : SessionManager.inMemory(cwd),
-  );
+async function mayLeave(
+  { extensions }: AgentSession,
+  event: ExtensionEvent<"session_before_switch" | "session_before_fork">,
+): Promise<boolean> {
+  return !(await extensions?.hooks.decide<typeof event.type>(event))?.cancel;
+}
+
+export async function newSession(
+  session: AgentSession,
+  parentSession?: string,
+  setup?: (history: SessionManager) => Promise<void>,
+): Promise<ResultOf<"new_session">> {
+  if (!(await mayLeave(session, { type: "session_before_switch", reason: "new" }))) return CANCELLED;
+  await replaceHistory(session, "new", async () => {
+    const { history, config } = session;
+    const next = history.isPersisted()
+      ? SessionManager.create(config.cwd, history.getSessionDir(), { parentSession })
+      : SessionManager.inMemory(config.cwd);
+    await setup?.(next);
+    return next;
+  });
   return DONE;
 }
 
 export async function switchSession(session: AgentSession, sessionPath: string): Promise<ResultOf<"switch_session">> {
   const file = resolveUserPath(session.config.cwd, sessionPath);
   if (!fs.existsSync(file)) throw new UserError(`There is no session at ${file}. List them with belay sessions.`);
-  if (file !== session.history.getSessionFile())
-    await session.replaceHistory(() => openStored(file, session.config, session.options));
-  return DONE;
+  if (file === session.history.getSessionFile()) return DONE;
+  return resume(session, file, () => openStored(file, session.config, session.options));
 }
 
-export async function importFile(session: AgentSession, path: string): Promise<ResultOf<"import_session">> {
+export function importFile(session: AgentSession, path: string): Promise<ResultOf<"import_session">> {
   const { config, options } = session;
-  await session.replaceHistory(() =>
-    importSession(resolveUserPath(config.cwd, path), config.cwd, sessionDirOf(config, options)),
-  );
+  const file = resolveUserPath(config.cwd, path);
+  return resume(session, file, () => importSession(file, config.cwd, sessionDirOf(config, options)));
+}
+
+async function resume(
+  session: AgentSession,
+  targetSessionFile: string,
+  open: () => SessionManager,
+): Promise<ResultOf<"switch_session">> {
+  if (!(await mayLeave(session, { type: "session_before_switch", reason: "resume", targetSessionFile }))) return CANCELLED;
+  await replaceHistory(session, "resume", open);
   return DONE;
 }
 
@@ -51,35 +75,43 @@ export async function fork(
   const text = promptTextOf(entry);
   if (position === "before" && text === undefined)
     throw new UserError(`Entry ${entryId} is not a user message. See get_fork_messages.`);
-  await session.replaceHistory(() => session.history.forkBranch(position === "at" ? entry.id : entry.parentId));
+  if (!(await mayLeave(session, { type: "session_before_fork", entryId, position }))) return CANCELLED;
+  await replaceHistory(session, "fork", () => session.history.forkBranch(position === "at" ? entry.id : entry.parentId));
   return { ...DONE, text };
 }
 
 export async function clone(session: AgentSession): Promise<ResultOf<"clone">> {
-  await session.replaceHistory(() => session.history.forkBranch(session.history.getLeafId()));
+  const entryId = session.history.getLeafId();
+  if (entryId && !(await mayLeave(session, { type: "session_before_fork", entryId, position: "at" }))) return CANCELLED;
+  await replaceHistory(session, "fork", () => session.history.forkBranch(session.history.getLeafId()));
   return DONE;
 }
 
 /** Choosing a prompt goes to just before it, so that it can be changed and sent again. */
 export function navigateTree(
   session: AgentSession,
-  command: CommandOf<"navigate_tree">,
+  { targetId, summarize = false, restoreFiles, ...asked }: CommandOf<"navigate_tree">,
 ): Promise<ResultOf<"navigate_tree">> {
-  return moveInTree(session, command.summarize ? "branch_summary" : "turn", async (timeline, signal) => {
-    const { history } = session;
-    const target = entryOf(session, command.targetId);
+  return moveInTree(session, summarize ? "branch_summary" : "turn", async (timeline, signal) => {
+    const { history, extensions } = session;
+    const target = entryOf(session, targetId);
     const editorText = promptTextOf(target);
     const leafId = editorText === undefined ? target.id : target.parentId;
     const left = prepareBranchSummary(history, leafId);
-    const wantsSummary = command.summarize && left.messages.length > 0;
-    const made = wantsSummary
-      ? await (await import("./summaries.ts")).summarizeLeftBranch(session, left, command.customInstructions, signal)
-      : undefined;
-    const files = command.restoreFiles ? await timeline.restoreFiles(leafId) : undefined;
+    const preparation = { ...left, ...asked, targetId, userWantsSummary: summarize };
+    const decision = await extensions?.hooks.decide({ type: "session_before_tree", preparation, signal });
+    if (decision?.cancel) return CANCELLED;
 
-    const summaryId = made && history.branchWithSummary(leafId, made.summary, made.details, false, made.usage);
+    const { customInstructions, label } = { ...asked, ...decision };
+    const write = async (): Promise<BranchSummaryResult> =>
+      (await import("./summaries.ts")).summarizeLeftBranch(session, left, customInstructions, signal);
+    const made = summarize && left.messages.length > 0 ? (decision?.summary ?? (await write())) : undefined;
+    const files = restoreFiles ? await timeline.restoreFiles(leafId) : undefined;
+
+    const fromHook = made === decision?.summary;
+    const summaryId = made && history.branchWithSummary(leafId, made.summary, made.details, fromHook, made.usage);
     if (!summaryId) timeline.moveLeaf(leafId);
-    if (command.label) history.appendLabelChange(summaryId ?? target.id, command.label);
+    if (label) history.appendLabelChange(summaryId ?? target.id, label);
     return { ...DONE, editorText, files };
   });
 }
@@ -90,12 +122,26 @@ export function moveInTree<Result>(
   move: (timeline: Timeline, signal: AbortSignal) => Promise<Result>,
 ): Promise<Result> {
   return session.exclusively(phase, async (signal) => {
-    const result = await move(new Timeline(session.history, session.config.agentDir), signal);
+    const { history, extensions } = session;
+    const oldLeafId = history.getLeafId();
+    const result = await move(new Timeline(history, session.config.agentDir), signal);
+    if (result === CANCELLED) return result;
     // What the model saw of the files belongs to the branch that was left.
     session.workbench.confined.seen.clear();
     session.announceContext("branch");
+    const summaryEntry = summaryAtLeaf(history);
+    const moved = { oldLeafId, newLeafId: history.getLeafId(), summaryEntry, fromExtension: summaryEntry?.fromHook };
+    await extensions?.hooks.emit({ type: "session_tree", ...moved });
+    await session.library.catchUp();
     return result;
   });
+}
+
+function summaryAtLeaf(history: SessionManager): BranchSummaryEntry | undefined {
+  for (const entry of history.recentBranch()) {
+    if (entry.type !== "label") return entry.type === "branch_summary" ? entry : undefined;
+  }
+  return undefined;
 }
 
 export function forkPoints({ history }: AgentSession): ResultOf<"get_fork_messages">["messages"] {

@@ -15,7 +15,7 @@ export async function requestOutside(
   const approvals = new Approvals(config);
   const command = tool.name === "bash" ? String(args.command) : undefined;
   // A standing approval was given for ordinary work, and does not open a read-only session.
-  const mayStand = command !== undefined && workbench.mode === "workspace";
+  const mayStand = command !== undefined && workbench.site.mode === "workspace";
   if (mayStand && approvals.covers(command)) return;
   if (!dialogs.canAsk) {
     throw new Error(

@@ -14,11 +14,13 @@ import { sessionsRootOf } from "./storage.ts";
 const MAX_LISTED_FILES = 500_000;
 
 export function factsOf(session: AgentSession): SessionFacts {
-  const { history, settings, models, workbench } = session;
+  const { history, settings, models, workbench, options } = session;
+  const isOneShot = options.mode === "print" || options.mode === "json";
   return {
     sessionId: history.getSessionId(),
     sessionFile: history.getSessionFile() ?? null,
-    sessionName: history.getSessionName() ?? null,
+    // Finding the name can mean reading a whole long session, for a front end that never shows it.
+    sessionName: (isOneShot ? options.name : history.getSessionName()) ?? null,
     cwd: workbench.confined.workspace.cwd,
     phase: session.work.phase,
     model: models.model ?? null,
@@ -29,7 +31,7 @@ export function factsOf(session: AgentSession): SessionFacts {
     autoCompactionEnabled: settings.compaction.enabled,
     cost: history.totalCost() ?? session.spent,
     contextUsage: contextUsageOf(session) ?? null,
-    sandbox: workbench.mode,
+    sandbox: workbench.site.mode,
     projectTrusted: session.config.trust === "trusted",
     jobs: workbench.jobs.list().map(({ id, command, state, stoppedBy, exitCode = null, startedAt }) => {
       return {

@@ -51,6 +51,7 @@ export class Run {
       (error: unknown): Outcome => ({ status: "failed", reason: messageOf(error) }),
     );
     clearTimeout(timer);
+    session.promptOfRun = undefined;
     const changes = await session.undo.endRun();
     return {
       type: "agent_settled",
@@ -62,30 +63,58 @@ export class Run {
   }
 
   private async converse(input: Input[]): Promise<Outcome> {
-    const { session, signal } = this;
-    const { feed } = session;
-    const limit = this.budget.exhausted(session.spent);
+    const { session, budget, signal } = this;
+    const { inbox, undo } = session;
+    const limit = budget.exhausted();
     if (limit) return { status: "limit", reason: limit };
 
-    const opening = [...this.dateNote(), ...this.jobNotes(), ...input];
     session.models.record();
-    await session.undo.beginPrompt();
-    const events = agentLoop<SessionMessage>(opening, this.hooks(), signal);
+    await undo.beginPrompt();
+    for (let opening = await this.open(input); ; opening = inbox.takeNext()) {
+      const reply = await this.follow(agentLoop<SessionMessage>(opening, this.hooks(), signal));
+      inbox.storeAsides();
+      const proposed = this.verdict ?? (signal.aborted ? { status: "interrupted" } : outcomeOf(reply));
+      const outcome = session.extensions ? await session.extensions.runs.settle(proposed) : proposed;
+      if (signal.aborted) return this.verdict ?? { status: "interrupted" };
+      const ending = outcome ?? this.reasonToStop();
+      if (ending) return ending;
+    }
+  }
+
+  /** The prompt, with what Belay and the extensions have to say around it. */
+  private async open(input: Input[]): Promise<Input[]> {
+    const { session } = this;
+    const { remote } = session.workbench.site;
+    if (remote && remote !== session.instructions.readFrom && !session.parent) {
+      session.instructions = await (await import("./remote-instructions.ts")).instructionsFor(session, remote);
+    }
+    const [prompt] = input;
+    const waiting = prompt?.role === "user" ? session.inbox.withNextPrompt.splice(0) : [];
+    const added = (prompt && (await session.extensions?.runs.begin(prompt))) ?? [];
+    return [...this.dateNote(), ...this.jobNotes(), ...input, ...waiting, ...added];
+  }
+
+  /** Stores and announces what the loop does, and returns its last reply. */
+  private async follow(events: ReturnType<typeof agentLoop<SessionMessage>>): Promise<AssistantMessage> {
+    const { session, signal } = this;
     for (;;) {
       const { done, value: event } = await events.next();
-      if (done) {
-        session.inbox.storeAsides();
-        return this.verdict ?? (signal.aborted ? { status: "interrupted" } : outcomeOf(event));
-      }
+      if (done) return event;
+      const runs = session.extensions?.runs;
       try {
-        if (event.type === "message_end") session.store(event.message);
-        else feed.emit(event);
+        if (event.type === "message_end") {
+          if (runs) await runs.beforeStoring(event.message);
+          session.store(event.message);
+        } else {
+          session.feed.emit(event);
+          if (runs) await runs.observe(event);
+        }
       } catch (error) {
         // What cannot be stored must not go on happening.
         session.work.abort();
         await events.throw(error);
       }
-      const congestion = feed.congestion(signal);
+      const congestion = session.feed.congestion(signal);
       if (congestion) await congestion;
     }
   }
@@ -114,23 +143,26 @@ export class Run {
       tools: session.toolbox.active,
       messages: convertToLlm(session.messages),
     };
-    return session.models.stream(context, { signal });
+    return session.models.stream((await session.extensions?.runs.shape(context)) ?? context, { signal });
   }
 
-  private finishTurn(turn: Turn): "end" | undefined {
-    const { session, budget } = this;
+  private finishTurn(turn: Turn): "continue" | "end" | undefined {
+    const { inbox, extensions } = this.session;
     this.retrier.reset();
     this.room.afterReply();
-    budget.count(turn);
-    const wouldGoOn = turn.awaitsReply || session.inbox.size > 0 || this.awaitsJobs();
-    if (wouldGoOn && this.isPausing) {
-      this.verdict ??= { status: "interrupted" };
-      return "end";
-    }
-    const limit = wouldGoOn && budget.exhausted(session.spent);
-    if (!limit) return undefined;
-    this.verdict ??= { status: "limit", reason: limit };
-    return "end";
+    this.budget.count(turn);
+    const isAskedToGoOn = extensions?.runs.wantsAnotherTurn;
+    if (!turn.awaitsReply && !isAskedToGoOn && inbox.size === 0 && !this.awaitsJobs()) return undefined;
+    this.verdict ??= this.reasonToStop();
+    if (this.verdict) return "end";
+    return isAskedToGoOn && inbox.size === 0 ? "continue" : undefined;
+  }
+
+  /** Why a run that would go on must not. */
+  private reasonToStop(): Outcome | undefined {
+    if (this.isPausing) return { status: "interrupted" };
+    const limit = this.budget.exhausted();
+    return limit ? { status: "limit", reason: limit } : undefined;
   }
 
   private async takeFollowUps(): Promise<Input[]> {
@@ -150,7 +182,7 @@ export class Run {
 
   /** A headless run that ended now would lose the result of a command that had merely been slow. */
   private awaitsJobs(): boolean {
-    return !this.session.dialogs.canAsk && this.session.workbench.jobs.promoted().length > 0;
+    return !this.session.isAttended && this.session.workbench.jobs.promoted().length > 0;
   }
 
   private recover(failed: AssistantMessage): Recovery | undefined {

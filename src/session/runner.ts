@@ -33,9 +33,7 @@ export class Runner {
         `--max-cost cannot hold, because ${nameOf(model)} has no known price. Give it a "cost" in models.json.`,
       );
     }
-    // A script's limits cover all of its prompts; a person's start again with each one.
-    if (session.dialogs.canAsk || !this.budget) this.budget = new Budget(session.options, session.spent);
-    const { budget } = this;
+    const budget = this.currentBudget();
     let settled: (SessionEvent & { type: "agent_settled" }) | undefined;
     const perform = async (signal: AbortSignal): Promise<void> => {
       this.run = new Run(session, budget, signal);
@@ -58,6 +56,12 @@ export class Runner {
     return run !== undefined && this.lastOutcome?.status === "interrupted";
   }
 
+  /** Ends whatever is going on, without going on to what is queued. */
+  async stop(): Promise<void> {
+    if (this.run) this.run.isPausing = true;
+    await this.session.abort();
+  }
+
   continue(): void {
     const { messages, work, inbox } = this.session;
     const last = convertToLlm(messages).findLast(
@@ -75,12 +79,12 @@ export class Runner {
 
   /** The model expected this command's result, so it is woken for it. Other jobs are mentioned with the next request. */
   onJobEnd(job: JobInfo): void {
-    const { work, workbench, dialogs } = this.session;
+    const { work, workbench, isAttended } = this.session;
     if (
       job.origin !== "promoted" ||
       job.stoppedBy ||
       !work.isIdle ||
-      !dialogs.canAsk ||
+      !isAttended ||
       this.lastOutcome?.status !== "done"
     )
       return;
@@ -88,11 +92,20 @@ export class Runner {
     if (notices.length > 0) this.start(notices);
   }
 
+  /** A script's limits cover all of its prompts; a person's start again with each one. */
+  private currentBudget(): Budget {
+    const { session } = this;
+    if (this.budget && (this.run || !session.isAttended)) return this.budget;
+    this.budget = new Budget(session.options, () => session.spent, session.parent?.runner.currentBudget());
+    return this.budget;
+  }
+
   private settle(event: SessionEvent & { type: "agent_settled" }): void {
     const wasPaused = this.run?.isPausing;
     this.run = undefined;
     this.lastOutcome = event.outcome;
     this.session.feed.emit(event);
+    this.session.extensions?.hooks.notify({ ...event });
     if (!wasPaused && !("reason" in event.outcome)) this.resume();
   }
 }

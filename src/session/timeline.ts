@@ -48,6 +48,13 @@ export class Timeline {
     return this.redoTarget() !== undefined;
   }
 
+  /** What each prompt on the branch changed, oldest first. */
+  list(): ChangesData[] {
+    return this.history
+      .getBranch()
+      .flatMap((entry) => (isCustom<ChangesData>(entry, CHANGES_ENTRY) && entry.data.files.length > 0 ? [entry.data] : []));
+  }
+
   async undo(): Promise<ResultOf<"undo">> {
     const branch = this.history.getBranch();
     const last = checkpointsOn(branch).at(-1);

@@ -1,11 +1,20 @@
 import type { AgentTool } from "../agent/tool.ts";
 import { UserError } from "../base/errors.ts";
 import { didYouMean } from "../base/suggest.ts";
+import type { SourceInfo } from "../config/resource.ts";
+import type { ToolInfo, ToolTraits } from "../extensions/tool.ts";
 import { estimateTextTokens } from "../history/compaction/estimate.ts";
 import { BUILTIN_TOOLS, type BuiltinToolName } from "../tools/declarations.ts";
 import type { AgentSession } from "./agent-session.ts";
 
 const USUAL_TOOLS = ["read", "bash", "edit", "write"];
+
+/** What a session that can read may give its child, although it is not offered them itself. */
+const SEARCH_TOOLS = ["grep", "find", "ls"];
+const MCP_TOOL = /^(mcp__|(list|read)_mcp_resource)/;
+const OWN_SOURCE: SourceInfo = { path: "<core>", source: "builtin", scope: "temporary", origin: "top-level" };
+
+export type SessionTool = AgentTool & ToolTraits & { sourceInfo?: SourceInfo };
 
 const isChange = (entry: string): boolean => /^[+-]/.test(entry);
 
@@ -23,13 +32,15 @@ function selects(entries: string[], name: string, otherwise: boolean): boolean {
   return plain.length > 0 || entries.length === 0 ? plain.some((entry) => fits(name, entry)) : otherwise;
 }
 
+const isOfferedAtOnce = ({ exposure = "direct", defaultActive = true }: SessionTool): boolean =>
+  defaultActive && (exposure === "direct" || exposure === "model-only");
+
 /** Every tool that a session has, and which of them the model is offered. */
 export class Toolbox {
-  /** An estimate of what the offered tools add to a request. */
-  tokens = 0;
-  private readonly tools = new Map<string, AgentTool>();
+  private estimate: number | undefined;
+  private readonly tools = new Map<string, SessionTool>();
   private readonly builtIn = new Set<AgentTool>();
-  private offered: AgentTool[] = [];
+  private offered: SessionTool[] = [];
   private readonly session: AgentSession;
 
   constructor(session: AgentSession) {
@@ -43,59 +54,129 @@ export class Toolbox {
   }
 
   /** The same array until the selection changes. */
-  get active(): AgentTool[] {
+  get active(): SessionTool[] {
     return this.offered;
   }
 
-  get all(): AgentTool[] {
-    return [...this.tools.values()];
+  /** An estimate of what the offered tools add to a request. */
+  get tokens(): number {
+    this.estimate ??= estimateTextTokens(
+      JSON.stringify(this.offered.map(({ name, description, parameters }) => [name, description, parameters])),
+    );
+    return this.estimate;
+  }
+
+  /** What one tool may call through another. */
+  get callable(): SessionTool[] {
+    return this.reachable.filter((tool) =>
+      this.offered.includes(tool)
+        ? tool.exposure !== "model-only"
+        : tool.exposure === "deferred" || tool.exposure === "codemode",
+    );
   }
 
   isBuiltIn(tool: AgentTool): boolean {
     return this.builtIn.has(tool);
   }
 
-  /** A tool takes the place of an earlier one with its name. */
-  register(tool: AgentTool, isOnByDefault = true): void {
-    this.tools.set(tool.name, tool);
-    const others = this.offered.map(({ name }) => name).filter((name) => name !== tool.name);
-    this.setActive(this.isWanted(tool, isOnByDefault) ? [...others, tool.name] : others);
+  isReadOnly({ name }: AgentTool): boolean {
+    return this.tools.get(name)?.annotations?.readOnlyHint === true;
   }
 
-  /** Unknown and excluded names are passed over. The order is that of registration, so that requests stay alike. */
+  /** Whether the flags or the settings switch on a tool that is otherwise off. */
+  isAskedFor(name: string): boolean {
+    return this.isWanted(name, false, false) && !this.isExcluded(name);
+  }
+
+  describe(): ToolInfo[] {
+    return [...this.tools.values()]
+      .filter((tool) => this.isAllowed(tool))
+      .map(({ execute: _execute, exposure = "direct", sourceInfo = OWN_SOURCE, ...rest }) => {
+        return { ...rest, exposure, sourceInfo };
+      });
+  }
+
+  /** A tool takes the place of an earlier one with its name. A new version of itself stays on or off. */
+  register(tool: SessionTool, isOnByDefault = isOfferedAtOnce(tool)): void {
+    const { name } = tool;
+    const earlier = this.tools.get(name);
+    const names = new Set(this.offered.map((offered) => offered.name));
+    const isRevision = earlier?.sourceInfo && earlier.sourceInfo === tool.sourceInfo && earlier.exposure === tool.exposure;
+    this.tools.set(name, tool);
+    if (!isRevision) {
+      const isOn = this.isPartOfFeature(tool) ? isOnByDefault : this.isWanted(name, isOnByDefault, this.isBuiltIn(tool));
+      names[isOn ? "add" : "delete"](name);
+    }
+    this.setActive([...names]);
+  }
+
+  /** Names out of reach are passed over. The order is that of registration, so that requests stay alike. */
   setActive(names: string[]): void {
-    const excluded = this.session.options.excludeTools ?? [];
-    this.offered = this.all.filter(
-      ({ name }) => names.includes(name) && !excluded.some((pattern) => fits(name, pattern)),
-    );
-    this.tokens = estimateTextTokens(
-      JSON.stringify(this.offered.map(({ name, description, parameters }) => [name, description, parameters])),
-    );
+    const wanted = new Set(names);
+    this.offered = this.reachable.filter(({ name }) => wanted.has(name));
+    this.estimate = undefined;
+  }
+
+  /** For a child: keeps only what its parent has, and offers what `patterns` name of that, or what the parent offers. */
+  inherit(parent: Toolbox, patterns?: string[]): void {
+    const offered = parent.offered.filter((tool) => !parent.isPartOfFeature(tool)).map(({ name }) => name);
+    const search = offered.includes("read") ? SEARCH_TOOLS.filter((name) => !parent.isExcluded(name)) : [];
+    const within = [...offered, ...search, ...parent.callable.map(({ name }) => name)];
+    const names = patterns ? within.filter((name) => patterns.some((pattern) => fits(name, pattern))) : offered;
+    for (const name of this.tools.keys()) if (!names.includes(name)) this.tools.delete(name);
+    this.setActive(names);
   }
 
   /** Refuses a misspelt name in the flags. Call it once every tool that exists at the start is registered. */
   checkChoices(): void {
     const { tools = [], excludeTools = [] } = this.session.options;
-    const known = [...this.tools.keys()];
+    const known = [...this.tools.keys(), ...this.catalogued()];
     for (const entry of [...tools, ...excludeTools].map((name) => name.replace(/^[+-]/, ""))) {
       const hint = known.some((name) => fits(name, entry)) ? "" : didYouMean(entry, known);
       // A name far from every known one may belong to a tool that is registered later.
-      if (hint) throw new UserError(`There is no tool "${entry}".${hint}`);
+      if (hint && !MCP_TOOL.test(entry)) throw new UserError(`There is no tool "${entry}".${hint}`);
     }
   }
 
-  private isWanted(tool: AgentTool, isOnByDefault: boolean): boolean {
+  private get reachable(): SessionTool[] {
+    return [...this.tools.values()].filter((tool) => tool.exposure !== "hidden" && this.isAllowed(tool));
+  }
+
+  private catalogued(): string[] {
+    return Object.values(this.session.options.builtins ?? {}).flatMap(({ tools = [] }) => tools);
+  }
+
+  /** A tool that a built-in such as plan mode brings along. The user chose the feature, and so the tool. */
+  private isPartOfFeature({ name, sourceInfo }: SessionTool): boolean {
+    return sourceInfo?.source === "builtin" && !MCP_TOOL.test(name) && !this.catalogued().includes(name);
+  }
+
+  private isExcluded(name: string): boolean {
+    return this.session.options.excludeTools?.some((pattern) => fits(name, pattern)) ?? false;
+  }
+
+  /** What the flags leave for extensions to switch on. A list that names no MCP tool leaves those to tool_search. */
+  private isAllowed(tool: SessionTool): boolean {
+    const { tools, noTools } = this.session.options;
+    if (this.isExcluded(tool.name)) return false;
+    if (this.isPartOfFeature(tool)) return true;
+    const isOpen = noTools !== "all";
+    if (!tools) return isOpen;
+    const sparesMcp = isOpen && !tools.some((entry) => /^-?mcp__/.test(entry));
+    return (sparesMcp && MCP_TOOL.test(tool.name)) || selects(tools, tool.name, isOpen);
+  }
+
+  private isWanted(name: string, isOnByDefault: boolean, isBuiltIn: boolean): boolean {
     const { options, settings } = this.session;
-    const isBuiltIn = this.isBuiltIn(tool);
     let isWanted = isOnByDefault;
     if (settings.defaultTools) {
       // A plain list in the settings is about the built-in tools: it switches no other tool off.
       const entries = isBuiltIn
         ? settings.defaultTools
         : settings.defaultTools.map((entry) => (isChange(entry) ? entry : `+${entry}`));
-      if (isBuiltIn || entries.length > 0) isWanted = selects(entries, tool.name, isWanted);
+      if (isBuiltIn || entries.length > 0) isWanted = selects(entries, name, isWanted);
     }
     if (options.noTools === "all" || (options.noTools === "builtin" && isBuiltIn)) isWanted = false;
-    return options.tools ? selects(options.tools, tool.name, isWanted) : isWanted;
+    return options.tools ? selects(options.tools, name, isWanted) : isWanted;
   }
 }

@@ -60,7 +60,8 @@ export class UndoRecorder {
   }
 
   async beforeCommand(): Promise<void> {
-    if (this.prompt) this.prompt.ranCommands = true;
+    const prompt = this.current();
+    if (prompt) prompt.ranCommands = true;
     await this.recording();
   }
 
@@ -68,8 +69,16 @@ export class UndoRecorder {
     (await this.recording())?.include(file);
   }
 
+  /** A child that works while its parent is idle counts as a prompt. Another machine's files cannot be saved. */
+  private current(): Prompt | undefined {
+    const { children, history, workbench } = this.session;
+    if (workbench.site.remote) return undefined;
+    if (children.size > 0) this.prompt ??= { before: history.getLeafId(), ranCommands: false };
+    return this.prompt;
+  }
+
   private recording(): Promise<Recording | undefined> | undefined {
-    const { prompt } = this;
+    const prompt = this.current();
     if (prompt) prompt.recording ??= this.begin(prompt).catch((error: unknown) => this.giveUp(error));
     return prompt?.recording;
   }

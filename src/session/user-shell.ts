@@ -27,10 +27,14 @@ export class UserShell {
     { command, excludeFromContext, id }: CommandOf<"bash">,
     signal: AbortSignal,
   ): Promise<BashResult> {
-    const { workbench, feed, inbox } = this.session;
+    const { workbench, feed, inbox, extensions } = this.session;
     const { runUserCommand } = await import("../tools/user-command.ts");
     const onDelta = (delta: string): void => feed.emit({ type: "bash_execution_update", id, delta });
-    const result = await workbench.sandbox.outside(() => runUserCommand(workbench.user, command, { onDelta, signal }));
+    const taken = await extensions?.guards.interceptCommand(command, excludeFromContext === true);
+    const env = { ...workbench.user, workspace: taken?.workspace ?? workbench.user.workspace };
+    const result = taken?.result
+      ? workbench.site.masker.maskDeep(taken.result)
+      : await workbench.site.sandbox.outside(() => runUserCommand(env, command, { onDelta, signal }));
     inbox.mention({ role: "bashExecution", command, ...result, excludeFromContext, timestamp: Date.now() });
     return result;
   }

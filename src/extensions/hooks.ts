@@ -1,0 +1,87 @@
+import { unlessAbandoned } from "../agent/tool-calls.ts";
+import { messageOf } from "../base/errors.ts";
+import type { ExtensionContext } from "./context.ts";
+import type { EventName, EventResult, ExtensionEvent } from "./events.ts";
+import type { Extension } from "./extension.ts";
+
+export interface HookHost {
+  /** In the order in which they loaded. */
+  readonly extensions: readonly Extension[];
+  readonly context: ExtensionContext;
+  report(extension: Extension, event: string, error: unknown): void;
+}
+
+interface Dispatch {
+  context?: ExtensionContext;
+  /** Defaults to every extension that has started. */
+  to?: readonly Extension[];
+  /** A handler that throws ends the event with its error, instead of being skipped. */
+  isGuard?: boolean;
+}
+
+type Named<Name extends EventName> = ExtensionEvent<Name> & { type: Name };
+type Cancellable = Extract<EventName, `session_before_${string}`>;
+
+/** Takes events to the extensions' handlers, one handler at a time. */
+export class Hooks {
+  private readonly pending = new Set<Promise<unknown>>();
+  private readonly host: HookHost;
+
+  constructor(host: HookHost) {
+    this.host = host;
+  }
+
+  /** Ask first where an event is costly to make. */
+  has(name: EventName): boolean {
+    return this.host.extensions.some(({ handlers }) => handlers.get(name)?.length);
+  }
+
+  /** What the handlers return. To chain, change `event` before asking for the next; to end the event, stop asking. */
+  async *results<Name extends EventName>(
+    event: Named<Name>,
+    { context = this.host.context, to, isGuard }: Dispatch = {},
+  ): AsyncGenerator<NonNullable<EventResult<Name>>, void, undefined> {
+    for (const extension of to ?? this.host.extensions.filter(({ state }) => state === "started")) {
+      for (const handler of extension.handlers.get(event.type) ?? []) {
+        let result: unknown;
+        try {
+          const { signal } = context;
+          const running = Promise.resolve(handler(event, context));
+          result = await (signal ? unlessAbandoned(running, signal) : running);
+        } catch (error) {
+          if (isGuard) throw new Error(`the extension ${extension.path} failed in ${event.type}: ${messageOf(error)}`);
+          this.host.report(extension, event.type, error);
+        }
+        if (result !== undefined && result !== null) yield result as NonNullable<EventResult<Name>>;
+      }
+    }
+  }
+
+  /** Resolves when every handler has run. */
+  async emit<Name extends EventName>(event: Named<Name>, dispatch?: Dispatch): Promise<void> {
+    if (!this.has(event.type)) return;
+    for await (const _ignored of this.results(event, dispatch));
+  }
+
+  /** For callers that cannot wait. */
+  notify<Name extends EventName>(event: Named<Name>): void {
+    this.track(this.emit(event));
+  }
+
+  /** The first result that cancels, or else the last one. */
+  async decide<Name extends Cancellable>(event: Named<Name>): Promise<EventResult<Name> | undefined> {
+    let decision: EventResult<Name> | undefined;
+    for await (decision of this.results(event)) if (decision.cancel) break;
+    return decision;
+  }
+
+  /** Notes work that nobody awaits, and that never rejects, so that `drained` can. */
+  track(work: Promise<unknown>): void {
+    const tracked = work.finally(() => this.pending.delete(tracked));
+    this.pending.add(tracked);
+  }
+
+  async drained(): Promise<void> {
+    while (this.pending.size > 0) await Promise.all(this.pending);
+  }
+}

@@ -1,0 +1,77 @@
+// What extensions put into the conversation.
+import { type InputContent, textOf } from "../../ai/messages.ts";
+import { messageOf } from "../../base/errors.ts";
+import type { SendOptions, SendUserOptions } from "../../extensions/context.ts";
+import type { EntryDraft, MessageDraft } from "../../extensions/events.ts";
+import type { CustomMessage } from "../../history/messages.ts";
+import type { AgentSession } from "../agent-session.ts";
+
+/** What is stored must not change when the extension later changes its own object. */
+function snapshotOf<Value>(value: Value): Value {
+  return value === undefined ? value : JSON.parse(JSON.stringify(value));
+}
+
+export function customMessage({ customType, content, display, details }: MessageDraft): CustomMessage {
+  const fields = snapshotOf({ customType, content: content ?? "", display: Boolean(display), details });
+  return { role: "custom", ...fields, timestamp: Date.now() };
+}
+
+export function appendEntry({ history, feed }: AgentSession, customType: string, data: unknown): void {
+  history.appendCustomEntry(customType, snapshotOf(data));
+  const entry = history.getLeafEntry();
+  if (entry) feed.emit({ type: "entry_appended", entry });
+}
+
+export async function sendMessage(
+  { inbox, runner }: AgentSession,
+  draft: MessageDraft,
+  { triggerTurn = runner.isRunning, deliverAs = "steer" }: SendOptions = {},
+): Promise<void> {
+  const message = customMessage(draft);
+  if (deliverAs === "nextTurn") inbox.withNextPrompt.push(message);
+  else if (triggerTurn) inbox.deliver(message, deliverAs);
+  else inbox.mention(message);
+}
+
+export async function sendUserMessage(
+  { inbox, dialogs }: AgentSession,
+  content: string | InputContent[],
+  { deliverAs = "followUp", expandPromptTemplates = false }: SendUserOptions = {},
+): Promise<void> {
+  const images = typeof content === "string" ? [] : content.filter((block) => block.type === "image");
+  const prompt = { message: textOf(content), images };
+  const sending = inbox.submit(prompt, deliverAs, { source: "extension", isLiteral: !expandPromptTemplates });
+  // A command may wait for the session to be idle, which would mean waiting for this call.
+  if (expandPromptTemplates && prompt.message.startsWith("/")) {
+    sending.catch((error: unknown) => dialogs.notify(messageOf(error), "error"));
+  } else await sending;
+}
+
+export function storeDrafts(session: AgentSession, drafts: EntryDraft[]): void {
+  const { history, feed } = session;
+  for (const draft of drafts) {
+    switch (draft.type) {
+      case "custom":
+        appendEntry(session, draft.customType, draft.data);
+        break;
+      case "custom_message": {
+        const message = customMessage(draft);
+        feed.emit({ type: "message_start", message });
+        session.store(message);
+        break;
+      }
+      case "context_edit":
+        history.appendContextEdit(draft.targetId, draft.replacement);
+        session.announceContext("edit");
+        break;
+      case "compaction": {
+        const { summary, firstKeptEntryId, details, usage } = draft;
+        history.appendCompaction(summary, firstKeptEntryId, session.contextTokens(), details, true, usage);
+        session.announceContext("compaction");
+        break;
+      }
+      default:
+        throw new TypeError("An entry must be of type custom, custom_message, context_edit or compaction.");
+    }
+  }
+}

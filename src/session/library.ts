@@ -1,0 +1,195 @@
+import { messageOf, UserError } from "../base/errors.ts";
+import type { SourceInfo } from "../config/resource.ts";
+import { discoverResources, type Resources, slashCommandsOf } from "../config/resources.ts";
+import { expandSkillCommand } from "../config/skills.ts";
+import { expandPromptTemplate } from "../config/templates.ts";
+import type { Builtin } from "../extensions/builtin.ts";
+import type { ExtensionEvent } from "../extensions/events.ts";
+import type { SlashCommandInfo } from "../protocol/results.ts";
+import type { AgentSession } from "./agent-session.ts";
+import type { ExtensionRuntime } from "./extending/runtime.ts";
+
+export type Start = Omit<ExtensionEvent<"session_start">, "type">;
+
+const builtinSource = (name: string): SourceInfo => ({
+  path: `builtin:${name}`,
+  source: "builtin",
+  scope: "temporary",
+  origin: "top-level",
+});
+
+/** What adds to a session: skills, templates, themes and extensions. With no extension, none of their code loads. */
+export class Library {
+  resources: Resources;
+  runtime: ExtensionRuntime | undefined;
+  /** What the user gave for the extensions' flags. */
+  flags: Record<string, string | boolean>;
+  private hasBegun = false;
+  /** By name, the built-ins that are loaded or loading. */
+  private readonly builtins = new Map<string, Promise<void>>();
+  private readonly summoned = new Set<string>();
+  private readonly session: AgentSession;
+
+  constructor(session: AgentSession, resources: Resources) {
+    this.session = session;
+    this.resources = resources;
+    this.flags = session.options.extensionFlags ?? {};
+  }
+
+  /** Runs the factories for the first time, and reads the flags that they declare. */
+  async open(): Promise<void> {
+    await this.loadInstalled(true);
+    const declared = this.available().flatMap(([, { flags = {} }]) => Object.entries(flags));
+    const given = this.session.options.readFlags?.({ ...Object.fromEntries(declared), ...this.runtime?.flags() });
+    this.flags = { ...this.flags, ...given };
+    await this.loadCalledFor();
+  }
+
+  /** Starts the extensions for the first time, unless a reload has done so. */
+  async begin(): Promise<void> {
+    if (!this.hasBegun) await this.start({ reason: "startup" });
+  }
+
+  /** Tells the extensions that the session has started, and loads the resources that they name. */
+  async start(start: Start): Promise<void> {
+    const { options, config } = this.session;
+    const reason = this.hasBegun ? start.reason : "startup";
+    this.hasBegun = true;
+    await this.runtime?.start({ ...start, reason });
+    const more = await this.runtime?.askForResources(reason === "reload" ? reason : "startup");
+    if (!more) return;
+    const only = { noExtensions: true, noSkills: true, noPromptTemplates: true, noThemes: true };
+    this.add(await discoverResources(config, { ...only, ...more }));
+    options.terminal?.contribute({ themeFiles: this.resources.themes });
+  }
+
+  /** Runs the factories again, after `runtime.unload`. */
+  async reopen(readsFiles: boolean): Promise<void> {
+    this.builtins.clear();
+    await this.loadInstalled(readsFiles);
+    await this.loadCalledFor();
+  }
+
+  /** Loads and starts the built-ins that something has come to call for since the start. */
+  async catchUp(): Promise<void> {
+    await this.loadCalledFor();
+    await this.runtime?.start({ reason: "startup" });
+  }
+
+  commands(): SlashCommandInfo[] {
+    const loaded = (this.runtime?.commands() ?? []).map(({ name, command, extension: { sourceInfo } }) => {
+      return { name, description: command.description, argumentHint: command.argumentHint, sourceInfo };
+    });
+    const waiting = this.available()
+      .filter(([name]) => !this.builtins.has(name))
+      .flatMap(([owner, { commands = {} }]) =>
+        Object.entries(commands).map(([name, description]) => ({ name, description, sourceInfo: builtinSource(owner) })),
+      );
+    const { skills, prompts } = this.resources;
+    return [
+      ...[...loaded, ...waiting].map((command) => ({ ...command, source: "extension" as const })),
+      ...slashCommandsOf({ prompts, skills: this.session.settings.enableSkillCommands ? skills : [] }),
+    ];
+  }
+
+  /** Runs `text` if it is an extension's slash command, and says whether it was. */
+  async runCommand(text: string): Promise<boolean> {
+    const [, name, args = ""] = /^\/(\S+)\s*(.*)/s.exec(text) ?? [];
+    if (!name) return false;
+    const row = this.available().find(([, { commands = {} }]) => Object.hasOwn(commands, name));
+    if (row) {
+      this.summoned.add(row[0]);
+      await this.catchUp();
+    }
+    return (await this.runtime?.runCommand(name, args)) ?? false;
+  }
+
+  /** What a skill's or a template's command stands for; any other text as it is. */
+  expand(text: string): string {
+    const { skills, prompts } = this.resources;
+    return expandSkillCommand(text, skills) ?? expandPromptTemplate(text, prompts) ?? text;
+  }
+
+  /** The built-ins that are neither switched off nor replaced by an installed extension. */
+  private available(): [string, Builtin][] {
+    const { builtins = {}, noMcp } = this.session.options;
+    const off = [...this.resources.builtins.disabled, ...(noMcp ? ["mcp"] : [])];
+    return Object.entries(builtins).filter(([name, row]) => !off.includes(name) && !this.runtime?.replaces(row));
+  }
+
+  /** A run that nobody watches must not go on without an extension, which may be a guard. */
+  failedToLoad(error: unknown): void {
+    if (!this.hasBegun && this.session.options.mode !== "tui") {
+      throw error instanceof UserError ? error : new UserError(messageOf(error));
+    }
+    this.session.dialogs.notify(messageOf(error), "error");
+  }
+
+  private add({ skills, prompts, themes, warnings }: Resources): void {
+    const joined = <Named extends { name: string }>(known: Named[], more: Named[]): Named[] => [
+      ...known,
+      ...more.filter(({ name }) => !known.some((other) => other.name === name)),
+    ];
+    const known = this.resources;
+    this.resources = {
+      ...known,
+      skills: joined(known.skills, skills),
+      prompts: joined(known.prompts, prompts),
+      themes: [...new Set([...known.themes, ...themes])],
+    };
+    this.session.warn(warnings);
+  }
+
+  private async loadInstalled(readsFiles: boolean): Promise<void> {
+    const { extensions } = this.resources;
+    const { extensionFactories = [], terminal } = this.session.options;
+    terminal?.contribute({ themeFiles: this.resources.themes });
+    if (extensions.length + extensionFactories.length === 0) return;
+    const runtime = await this.requireRuntime();
+    for (const { sourceInfo } of extensions) await runtime.loadFile(sourceInfo, readsFiles);
+    for (const [index, factory] of extensionFactories.entries()) {
+      const sourceInfo = { ...builtinSource(""), path: `<inline:${index + 1}>`, source: "inline" };
+      await runtime.load(sourceInfo, factory).catch((error: unknown) => this.failedToLoad(error));
+    }
+  }
+
+  private async loadCalledFor(): Promise<void> {
+    for (const [name, builtin] of this.available()) {
+      await (this.builtins.get(name) ?? (this.isCalledFor(name, builtin) && this.loadBuiltin(name, builtin)));
+    }
+  }
+
+  private isCalledFor(name: string, { tools = [], flags = {}, when }: Builtin): boolean {
+    const { options, config, settings, toolbox, history, isAttended } = this.session;
+    const circumstances = {
+      ...config,
+      settings,
+      hasMcpServers: Boolean(this.runtime?.mcpServers().length),
+      stateOf: (key: string) => (isAttended ? history.lastCustomEntry(key)?.data : undefined),
+    };
+    return (
+      this.summoned.has(name) ||
+      this.resources.builtins.enabled.includes(name) ||
+      tools.some((tool) => toolbox.isAskedFor(tool)) ||
+      Object.keys(flags).some((flag) => (this.flags[flag] ?? false) !== false) ||
+      (!options.noExtensions && when?.(circumstances) === true)
+    );
+  }
+
+  private loadBuiltin(name: string, builtin: Builtin): Promise<void> {
+    const load = async (): Promise<void> => {
+      const [runtime, module] = await Promise.all([this.requireRuntime(), builtin.load()]);
+      await runtime.load(builtinSource(name), module.default);
+    };
+    // At the start its failure is the user's to see even in a terminal: without --ssh, say, tools would run here.
+    const loading = load().catch((error: unknown) => (this.hasBegun ? this.failedToLoad(error) : Promise.reject(error)));
+    this.builtins.set(name, loading);
+    return loading;
+  }
+
+  private async requireRuntime(): Promise<ExtensionRuntime> {
+    const { ExtensionRuntime } = await import("./extending/runtime.ts");
+    this.runtime ??= new ExtensionRuntime(this.session);
+    return this.runtime;
+  }
+}

@@ -1,0 +1,94 @@
+// A reload and a change of session are one procedure: extensions stop, the parts are replaced, extensions start.
+import type { ProjectConfig } from "../config/project.ts";
+import { discoverResources, type Resources } from "../config/resources.ts";
+import type { SessionChange } from "../extensions/events.ts";
+import type { SessionManager } from "../history/session-manager.ts";
+import type { AgentSession } from "./agent-session.ts";
+import { loadInstructions } from "./system-prompt.ts";
+import { Toolbox } from "./toolbox.ts";
+import { Workbench } from "./workbench.ts";
+
+interface Project {
+  config: ProjectConfig;
+  resources: Resources;
+}
+
+/** Reads every file again. Broken settings are reported, and change nothing. */
+export function reload(session: AgentSession): Promise<void> {
+  return session.exclusively("turn", async () => renew(session, "reload", await readProject(session, session.config.cwd)));
+}
+
+/** Stops the current run and goes on in the history that `open` gives. */
+export async function replaceHistory(
+  session: AgentSession,
+  reason: Exclude<SessionChange, "reload">,
+  open: () => SessionManager | Promise<SessionManager>,
+): Promise<void> {
+  const { cwd } = session.config;
+  session.inbox.clear();
+  await session.runner.stop();
+  await session.exclusively("turn", async () => {
+    const next = await open();
+    let project: Project | undefined;
+    try {
+      if (next.getCwd() !== cwd) project = await readProject(session, next.getCwd());
+    } catch (error) {
+      next.close();
+      throw error;
+    }
+    await renew(session, reason, project, next);
+  });
+  if (session.config.cwd !== cwd) await session.settleTrust();
+}
+
+async function readProject(session: AgentSession, cwd: string): Promise<Project> {
+  const config = session.readConfig(cwd);
+  const onProgress = (message: string): void => session.dialogs.notify(message);
+  const resources = await discoverResources(config, { ...session.options, onProgress });
+  session.models.registry.refresh();
+  return { config, resources };
+}
+
+async function renew(
+  session: AgentSession,
+  reason: SessionChange,
+  project: Project | undefined,
+  next?: SessionManager,
+): Promise<void> {
+  const { library } = session;
+  const previousSessionFile = next && session.history.getSessionFile();
+  await session.stopChildren();
+  await session.extensions?.unload({ reason, targetSessionFile: next?.getSessionFile() });
+  try {
+    if (next) {
+      session.history.close();
+      session.history = next;
+      session.followHistory();
+      session.workbench.confined.seen.clear();
+    }
+    if (project) await enterProject(session, project);
+  } finally {
+    // Whatever went wrong, the session must not go on without its guards.
+    session.toolbox = new Toolbox(session);
+    await library.reopen(project !== undefined);
+    if (next) {
+      session.models.restore();
+      session.announceContext("session");
+    }
+    await library.start({ reason, previousSessionFile });
+  }
+}
+
+async function enterProject(session: AgentSession, { config, resources }: Project): Promise<void> {
+  session.useConfig(config);
+  session.library.resources = resources;
+  session.warn([...config.warnings, ...resources.warnings]);
+  // A new workbench ends the jobs of the old one, so it is made only when it would differ.
+  const { site } = session.workbench;
+  if (site.isOutdated) {
+    await session.workbench.close();
+    session.workbench = new Workbench(session);
+    session.workbench.site.remote = site.remote;
+  }
+  session.instructions = loadInstructions(session);
+}
