@@ -3,12 +3,13 @@ import { loadProjectConfig } from "../config/project.ts";
 import type { ConfigLocation } from "../config/settings.ts";
 import { tell } from "../modes/headless/diagnostics.ts";
 import { runPrint } from "../modes/headless/print.ts";
-import { AgentSession } from "../session/agent-session.ts";
+import type { AgentSession } from "../session/agent-session.ts";
 import type { SessionOptions } from "../session/options.ts";
 import { type Arguments, parseArguments } from "./arguments.ts";
 import { choicesOf } from "./choices.ts";
 import type { Flags } from "./flags.ts";
 import { openHistory } from "./history.ts";
+import { openSession } from "./open.ts";
 import { promptsOf, readPipedInput } from "./prompts.ts";
 
 function modeOf(flags: Flags): NonNullable<SessionOptions["mode"]> {
@@ -28,7 +29,7 @@ export async function runSession(argv: string[], firstReading: Arguments, locati
     throw new UserError("--resume needs a terminal. Use -c, or --session with an id from belay sessions.");
 
   const open = (more: SessionOptions = {}): Promise<AgentSession> =>
-    AgentSession.open({
+    openSession({
       ...choices,
       config,
       mode,

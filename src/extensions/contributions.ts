@@ -12,12 +12,18 @@ export function contributionsOf(host: HookHost): Contributions {
       const resolvers = host.extensions.flatMap(({ toolRenderers }) => toolRenderers);
       const from = (index: number): ToolRenderers | undefined => {
         const resolver = resolvers[index];
-        return resolver ? resolver(name, () => from(index + 1)) : (first(({ tools }) => tools.get(name)) as ToolRenderers);
+        return resolver
+          ? resolver(name, () => from(index + 1))
+          : (first(({ tools }) => tools.get(name)) as ToolRenderers);
       };
       return from(0);
     },
     renderMessage: (message, options, theme) =>
-      first(({ messageRenderers }) => messageRenderers.get(message.customType))?.(message as CustomMessage, options, theme),
+      first(({ messageRenderers }) => messageRenderers.get(message.customType))?.(
+        message as CustomMessage,
+        options,
+        theme,
+      ),
     renderEntry: (entry, options, theme) =>
       first(({ entryRenderers }) => entryRenderers.get(entry.customType))?.(entry as CustomEntry, options, theme),
     markdownTransformers: (type) =>

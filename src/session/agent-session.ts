@@ -251,7 +251,8 @@ export class AgentSession implements SessionHandle {
   }
 
   async settleTrust(): Promise<void> {
-    if (this.config.trust === "undecided" && this.canDecideTrust) await (await import("./configuring.ts")).askForTrust(this);
+    if (this.config.trust === "undecided" && this.canDecideTrust)
+      await (await import("./configuring.ts")).askForTrust(this);
   }
 
   followHistory(): void {

@@ -1,10 +1,10 @@
 import { ExitStatus, messageOf, UserError } from "../base/errors.ts";
 import type { EventResult } from "../extensions/events.ts";
-import type { CompactionResult as Summary } from "../history/compaction/summarize.ts";
-import type { CompactionEntry } from "../history/entries.ts";
 import { estimateAllTokens } from "../history/compaction/estimate.ts";
 import { type CompactionSettings, scaleCompaction, shouldCompact } from "../history/compaction/limits.ts";
 import type { CompactionPreparation } from "../history/compaction/plan.ts";
+import type { CompactionResult as Summary } from "../history/compaction/summarize.ts";
+import type { CompactionEntry } from "../history/entries.ts";
 import type { CompactionReason } from "../protocol/events.ts";
 import type { CompactionResult } from "../protocol/results.ts";
 import type { AgentSession } from "./agent-session.ts";

@@ -83,7 +83,11 @@ export class Library {
     const waiting = this.available()
       .filter(([name]) => !this.builtins.has(name))
       .flatMap(([owner, { commands = {} }]) =>
-        Object.entries(commands).map(([name, description]) => ({ name, description, sourceInfo: builtinSource(owner) })),
+        Object.entries(commands).map(([name, description]) => ({
+          name,
+          description,
+          sourceInfo: builtinSource(owner),
+        })),
       );
     const { skills, prompts } = this.resources;
     return [
@@ -182,7 +186,9 @@ export class Library {
       await runtime.load(builtinSource(name), module.default);
     };
     // At the start its failure is the user's to see even in a terminal: without --ssh, say, tools would run here.
-    const loading = load().catch((error: unknown) => (this.hasBegun ? this.failedToLoad(error) : Promise.reject(error)));
+    const loading = load().catch((error: unknown) =>
+      this.hasBegun ? this.failedToLoad(error) : Promise.reject(error),
+    );
     this.builtins.set(name, loading);
     return loading;
   }

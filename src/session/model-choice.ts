@@ -189,7 +189,8 @@ export class ModelChoice {
   /** Worked out when first needed, since finding the stored level can mean reading a whole long session. */
   private get wantedLevel(): ThinkingLevel {
     const { history, settings } = this.session;
-    this.chosenLevel ??= storedLevel(history.getThinkingLevel()) ?? this.configuredLevel() ?? settings.defaultThinkingLevel;
+    this.chosenLevel ??=
+      storedLevel(history.getThinkingLevel()) ?? this.configuredLevel() ?? settings.defaultThinkingLevel;
     return this.chosenLevel;
   }
 

@@ -4,8 +4,8 @@ import { textOf } from "../ai/messages.ts";
 import { UserError } from "../base/errors.ts";
 import { resolveUserPath } from "../config/folders.ts";
 import type { ExtensionEvent } from "../extensions/events.ts";
-import type { BranchSummaryResult } from "../history/compaction/summarize.ts";
 import { prepareBranchSummary } from "../history/compaction/plan.ts";
+import type { BranchSummaryResult } from "../history/compaction/summarize.ts";
 import type { BranchSummaryEntry, SessionEntry } from "../history/entries.ts";
 import { importSession, SessionManager } from "../history/session-manager.ts";
 import type { CommandOf } from "../protocol/commands.ts";
@@ -61,7 +61,8 @@ async function resume(
   targetSessionFile: string,
   open: () => SessionManager,
 ): Promise<ResultOf<"switch_session">> {
-  if (!(await mayLeave(session, { type: "session_before_switch", reason: "resume", targetSessionFile }))) return CANCELLED;
+  if (!(await mayLeave(session, { type: "session_before_switch", reason: "resume", targetSessionFile })))
+    return CANCELLED;
   await replaceHistory(session, "resume", open);
   return DONE;
 }
@@ -76,7 +77,9 @@ export async function fork(
   if (position === "before" && text === undefined)
     throw new UserError(`Entry ${entryId} is not a user message. See get_fork_messages.`);
   if (!(await mayLeave(session, { type: "session_before_fork", entryId, position }))) return CANCELLED;
-  await replaceHistory(session, "fork", () => session.history.forkBranch(position === "at" ? entry.id : entry.parentId));
+  await replaceHistory(session, "fork", () =>
+    session.history.forkBranch(position === "at" ? entry.id : entry.parentId),
+  );
   return { ...DONE, text };
 }
 

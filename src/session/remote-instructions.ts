@@ -18,7 +18,9 @@ export async function instructionsFor(session: AgentSession, workspace: Workspac
 
 async function readContextFile(workspace: Workspace): Promise<ContextFile[]> {
   const present = (await workspace.list(workspace.cwd)).filter(({ isFolder }) => !isFolder).map(({ name }) => name);
-  const [name] = CONTEXT_FILE_NAMES.flatMap((wanted) => present.filter((one) => one.toLowerCase() === wanted.toLowerCase()));
+  const [name] = CONTEXT_FILE_NAMES.flatMap((wanted) =>
+    present.filter((one) => one.toLowerCase() === wanted.toLowerCase()),
+  );
   if (!name) return [];
   const file = workspace.resolve(name);
   const [info, folder] = await Promise.all([workspace.stat(file), workspace.stat(workspace.cwd)]);

@@ -15,7 +15,9 @@ interface Project {
 
 /** Reads every file again. Broken settings are reported, and change nothing. */
 export function reload(session: AgentSession): Promise<void> {
-  return session.exclusively("turn", async () => renew(session, "reload", await readProject(session, session.config.cwd)));
+  return session.exclusively("turn", async () =>
+    renew(session, "reload", await readProject(session, session.config.cwd)),
+  );
 }
 
 /** Stops the current run and goes on in the history that `open` gives. */

@@ -155,7 +155,11 @@ function basisOf(session: AgentSession): string {
 /** What Belay later runs or trusts, beyond the folders that the sandbox always protects. */
 function pathsToProtect({ library: { resources }, config, options }: AgentSession): string[] {
   const { cwd, agentDir } = config;
-  const paths = [...resources.extensions.map(({ path }) => path), ...resources.packageRoots, sessionsRootOf(config, options)];
+  const paths = [
+    ...resources.extensions.map(({ path }) => path),
+    ...resources.packageRoots,
+    sessionsRootOf(config, options),
+  ];
   const isCovered = (one: string): boolean => isWithin(one, agentDir) || isWithin(one, path.join(cwd, CONFIG_DIR_NAME));
   const mustStayWritable = (one: string): boolean => isWithin(cwd, one) || isWithin(os.tmpdir(), one);
   return paths.filter((one) => !isCovered(one) && !mustStayWritable(one));

@@ -52,7 +52,9 @@ export class Timeline {
   list(): ChangesData[] {
     return this.history
       .getBranch()
-      .flatMap((entry) => (isCustom<ChangesData>(entry, CHANGES_ENTRY) && entry.data.files.length > 0 ? [entry.data] : []));
+      .flatMap((entry) =>
+        isCustom<ChangesData>(entry, CHANGES_ENTRY) && entry.data.files.length > 0 ? [entry.data] : [],
+      );
   }
 
   async undo(): Promise<ResultOf<"undo">> {

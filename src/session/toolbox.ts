@@ -101,10 +101,13 @@ export class Toolbox {
     const { name } = tool;
     const earlier = this.tools.get(name);
     const names = new Set(this.offered.map((offered) => offered.name));
-    const isRevision = earlier?.sourceInfo && earlier.sourceInfo === tool.sourceInfo && earlier.exposure === tool.exposure;
+    const isRevision =
+      earlier?.sourceInfo && earlier.sourceInfo === tool.sourceInfo && earlier.exposure === tool.exposure;
     this.tools.set(name, tool);
     if (!isRevision) {
-      const isOn = this.isPartOfFeature(tool) ? isOnByDefault : this.isWanted(name, isOnByDefault, this.isBuiltIn(tool));
+      const isOn = this.isPartOfFeature(tool)
+        ? isOnByDefault
+        : this.isWanted(name, isOnByDefault, this.isBuiltIn(tool));
       names[isOn ? "add" : "delete"](name);
     }
     this.setActive([...names]);

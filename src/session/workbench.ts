@@ -29,7 +29,8 @@ export class Workbench {
     const { parent, options } = this.session;
     // Closing a site ends the processes on this machine, but not those of a child or of another workspace.
     const running = this.jobs.list().filter(({ state }) => state === "running");
-    if ((parent || this.site.remote) && !options.keepJobs) await Promise.all(running.map(({ id }) => this.jobs.stop(id)));
+    if ((parent || this.site.remote) && !options.keepJobs)
+      await Promise.all(running.map(({ id }) => this.jobs.stop(id)));
     if (!parent) await this.site.close();
     if (!options.keepJobs) this.jobs.close();
   }

@@ -127,7 +127,7 @@ async function* checkCredentials({ models: { model, registry }, config }: AgentS
 }
 
 async function* checkSandbox(session: AgentSession): AsyncGenerator<Finding> {
-  const { sandbox, mode } = session.workbench;
+  const { sandbox, mode } = session.workbench.site;
   if (mode === "off") {
     yield [
       "note",

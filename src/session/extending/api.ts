@@ -53,8 +53,11 @@ export function createApi(runtime: ExtensionRuntime, extension: Extension): Exte
     registerMessageRenderer: (type, renderer) => void extension.messageRenderers.set(type, renderer as never),
     registerEntryRenderer: (type, renderer) => void extension.entryRenderers.set(type, renderer as never),
     registerToolRenderer: (resolver) => void extension.toolRenderers.push(resolver),
-    registerMarkdownTransformer(transform, { messageTypes: types = ["user", "assistant", "assistant-thinking"] } = {}) {
-      extension.transformers.push({ transform, types });
+    registerMarkdownTransformer(transform, options) {
+      extension.transformers.push({
+        transform,
+        types: options?.messageTypes ?? ["user", "assistant", "assistant-thinking"],
+      });
     },
     registerProvider: whileLoaded((name, config) => {
       if (typeof name !== "string") throw new TypeError("registerProvider takes a name and a configuration.");

@@ -16,7 +16,8 @@ export async function runChild(
   parent: AgentSession,
   { prompt, systemPrompt, model, tools, signal: given, onEvent }: ChildOptions,
 ): Promise<ChildResult> {
-  if (depthOf(parent) >= MAX_DEPTH) throw new UserError(`Child sessions nest only ${MAX_DEPTH} deep. Do the task here.`);
+  if (depthOf(parent) >= MAX_DEPTH)
+    throw new UserError(`Child sessions nest only ${MAX_DEPTH} deep. Do the task here.`);
   const signal = AbortSignal.any([given, parent.work.signal].filter((one) => one !== undefined));
   const child = await openChild(parent, model);
   const stop = (): void => void child.abort();
@@ -42,7 +43,8 @@ export async function runChild(
       onEvent?.(event);
     });
     signal.addEventListener("abort", stop);
-    if (!signal.aborted) child.runner.start([{ role: "user", content: [{ type: "text", text: prompt }], timestamp: Date.now() }]);
+    if (!signal.aborted)
+      child.runner.start([{ role: "user", content: [{ type: "text", text: prompt }], timestamp: Date.now() }]);
     await child.work.untilIdle();
     const outcome = child.runner.lastOutcome ?? { status: "interrupted" };
     return { outcome, text: child.getLastAssistantText() ?? "", usage, turns };

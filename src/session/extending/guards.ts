@@ -77,7 +77,8 @@ export class Guards {
     const event = { type: "input" as const, ...input };
     for await (const result of this.runtime.hooks.results(event)) {
       if (result.action === "handled") return undefined;
-      if (result.action === "transform") Object.assign(event, { text: result.text, images: result.images ?? event.images });
+      if (result.action === "transform")
+        Object.assign(event, { text: result.text, images: result.images ?? event.images });
     }
     return event;
   }

@@ -67,7 +67,13 @@ export class ExtensionRuntime implements HookHost {
       await run(factory);
       this.lastGood.set(path, factory);
     } catch (error) {
-      const isKept = known && isReadAgain && (await run(known).then(() => true, () => false));
+      const isKept =
+        known &&
+        isReadAgain &&
+        (await run(known).then(
+          () => true,
+          () => false,
+        ));
       library.failedToLoad(isKept ? `${messageOf(error)}\nIts last working version stays in use.` : error);
     }
   }
@@ -95,7 +101,9 @@ export class ExtensionRuntime implements HookHost {
   async unload(shutdown: Omit<ExtensionEvent<"session_shutdown">, "type">): Promise<void> {
     const patience = new AbortController();
     const to = [...this.extensions];
-    const farewell = this.hooks.drained().then(() => this.hooks.emit({ type: "session_shutdown", ...shutdown }, { to }));
+    const farewell = this.hooks
+      .drained()
+      .then(() => this.hooks.emit({ type: "session_shutdown", ...shutdown }, { to }));
     await Promise.race([farewell, sleep(SHUTDOWN_GRACE_MS, patience.signal)]);
     patience.abort();
     await Promise.all(this.extensions.splice(0).map((extension) => extension.unload()));
@@ -160,7 +168,8 @@ export class ExtensionRuntime implements HookHost {
     if (!this.hooks.has("resources_discover")) return undefined;
     const paths = { skills: [] as string[], promptTemplates: [] as string[], themes: [] as string[] };
     const { cwd } = this.context;
-    const existing = (given: string[] = []): string[] => given.filter((one) => fs.existsSync(resolveUserPath(cwd, one)));
+    const existing = (given: string[] = []): string[] =>
+      given.filter((one) => fs.existsSync(resolveUserPath(cwd, one)));
     for await (const result of this.hooks.results({ type: "resources_discover", cwd, reason })) {
       paths.skills.push(...existing(result.skillPaths));
       paths.promptTemplates.push(...existing(result.promptPaths));

@@ -82,7 +82,10 @@ export class Screen {
   /** A question asked during a run goes away when the run is stopped. */
   private ask(dialog: Dialog, { signal, timeout }: DialogOptions = {}): Promise<Answer> {
     const { dialogs, work } = this.session;
-    return dialogs.ask({ ...dialog, timeout }, AbortSignal.any([signal, work.signal].filter((one) => one !== undefined)));
+    return dialogs.ask(
+      { ...dialog, timeout },
+      AbortSignal.any([signal, work.signal].filter((one) => one !== undefined)),
+    );
   }
 
   private followQuestions(event: SessionEvent): void {
