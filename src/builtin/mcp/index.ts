@@ -1,1 +1,66 @@
-export default function (): void {}
+import { type ExtensionAPI, type ToolDefinition, textOf } from "../../extensions/index.ts";
+import { mcpCommand } from "./command.ts";
+import { expandPrompt, promptCommands, usageOf } from "./prompts.ts";
+import { resourceTools } from "./resources.ts";
+import { Results } from "./results.ts";
+import { restoreFound, searchTool } from "./search.ts";
+import { Servers } from "./servers.ts";
+import { serverTool } from "./tools.ts";
+
+/** Connects the configured servers in the background, and keeps their tools and prompts registered. */
+export default function mcp(pi: ExtensionAPI): void {
+  const results = new Results(pi.getContext());
+  const servers = new Servers(pi, pi.getContext(), publish);
+  const published = new Map<string, ToolDefinition>();
+
+  /** Only on a change, since registering a tool again undoes the choice of whether it is active. */
+  function register(tool: ToolDefinition): void {
+    if (JSON.stringify(published.get(tool.name)) !== JSON.stringify(tool)) pi.registerTool(tool);
+    published.set(tool.name, tool);
+  }
+
+  const registerSearch = (): void => register(searchTool(pi, (signal) => servers.ready(signal)));
+
+  function publish(): void {
+    const tools = servers.declarations.map((declaration) => serverTool(declaration, servers, results));
+    tools.push(...resourceTools(servers, results));
+    const current = new Set(["tool_search", ...tools.map(({ name }) => name)]);
+    for (const tool of published.values()) if (!current.has(tool.name)) register({ ...tool, exposure: "hidden" });
+    for (const tool of tools) register(tool);
+    registerSearch();
+    restoreFound(pi);
+    for (const { name, prompt } of promptCommands(servers)) {
+      pi.registerCommand(name, {
+        description: prompt.description ?? prompt.title,
+        argumentHint: usageOf(prompt),
+        handler: async (args) => pi.sendUserMessage(await expandPrompt(name, args, servers, results)),
+      });
+    }
+  }
+
+  registerSearch();
+  pi.registerCommand("mcp", mcpCommand(servers));
+  pi.on("session_start", () => servers.update());
+  pi.on("mcp_servers_change", () => servers.update());
+  pi.on("session_tree", () => restoreFound(pi));
+  pi.on("before_agent_start", async (_event, ctx) => {
+    await servers.ready(ctx.signal);
+    registerSearch();
+  });
+  // A prompt that is named before its server has connected is not a command yet.
+  pi.on("input", async ({ text }) => {
+    const [, name, args = ""] = /^\/(mcp__\w+)(?:\s+(.*))?$/s.exec(text) ?? [];
+    if (!name) return undefined;
+    await servers.ready();
+    const content = await expandPrompt(name, args, servers, results);
+    return {
+      action: "transform" as const,
+      text: textOf(content),
+      images: content.filter((block) => block.type === "image"),
+    };
+  });
+  pi.on("session_shutdown", async () => {
+    results.deleteFiles();
+    await servers.close();
+  });
+}

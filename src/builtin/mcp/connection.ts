@@ -1,0 +1,169 @@
+import type { Client, Prompt, RequestOptions, Tool } from "@modelcontextprotocol/client";
+import { messageOf } from "../../base/errors.ts";
+import { sleep } from "../../base/sleep.ts";
+import type { Link } from "./client.ts";
+import type { Server } from "./config.ts";
+import { type Challenge, type Host, SignInRequired } from "./host.ts";
+import { within } from "./within.ts";
+
+const DEFAULT_TIMEOUT_SECONDS = 60;
+/** Node's timers hold no more. */
+const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
+const LOG_LENGTH = 2000;
+/** The rest between two listings, for a server that announces changes without end. */
+const RELIST_GAP_MS = 500;
+
+export type State = "disabled" | "connecting" | "connected" | "disconnected" | "needs-auth" | "failed";
+
+/** A server over time: it connects in the background, follows list changes, and reconnects when next needed. */
+export class Connection {
+  state: State = "disabled";
+  error: string | undefined;
+  challenge: Challenge = {};
+  /** The end of what the server has logged. */
+  log = "";
+  /** As last listed. They outlast a dropped connection, since a call brings it back. */
+  tools: Tool[] = [];
+  prompts: Prompt[] = [];
+  hasResources = false;
+  instructions: string | undefined;
+  /** Resolves when the current attempt to connect has ended, either way. */
+  settled: Promise<void> = Promise.resolve();
+  /** Resolves when the lists that the server last announced have been read. */
+  listed: Promise<void> = Promise.resolve();
+  readonly server: Server;
+  private readonly host: Host;
+  private readonly onChange: () => void;
+  private link: Link | undefined;
+  private attempt = new AbortController();
+  private isListingQueued = false;
+  private listedAt = 0;
+
+  constructor(server: Server, host: Host, onChange: () => void = () => {}) {
+    this.server = server;
+    this.host = host;
+    this.onChange = onChange;
+  }
+
+  private get timeout(): number {
+    return Math.min((this.server.config.timeout ?? DEFAULT_TIMEOUT_SECONDS) * 1000, LONGEST_TIMEOUT_MS);
+  }
+
+  /** Ends any earlier conversation and, unless the server is disabled, starts another. Never rejects. */
+  connect(): Promise<void> {
+    const closed = this.close();
+    const { signal } = this.attempt;
+    const isEnabled = this.server.config.enabled !== false;
+    this.become(isEnabled ? "connecting" : "disabled");
+    this.settled = closed.then(() => (isEnabled ? this.open(signal) : undefined));
+    return this.settled;
+  }
+
+  async close(): Promise<void> {
+    const { link, settled } = this;
+    this.attempt.abort();
+    this.attempt = new AbortController();
+    this.link = undefined;
+    this.state = "disabled";
+    await Promise.all([link?.close(), settled]);
+  }
+
+  /** Makes one request, which progress keeps alive and `signal` cancels. It is never repeated once it may have run. */
+  async request<Result>(
+    send: (client: Client, options: RequestOptions) => Promise<Result>,
+    signal?: AbortSignal,
+    mayRepeat = true,
+  ): Promise<Result> {
+    if (!["connected", "connecting", "disabled"].includes(this.state)) void this.connect();
+    await within(this.settled, LONGEST_TIMEOUT_MS, signal);
+    const { link } = this;
+    try {
+      if (!link) throw new Error(this.error ?? "it is disabled");
+      return await send(link.client, { signal, timeout: this.timeout, resetTimeoutOnProgress: true });
+    } catch (error) {
+      if (signal?.aborted) throw new Error("Cancelled.");
+      if (mayRepeat && link?.isForgotten(error)) {
+        if (this.link === link) void this.connect();
+        return this.request(send, signal, false);
+      }
+      const failure = (await link?.explain(error)) ?? error;
+      if (failure instanceof SignInRequired) this.fail(failure);
+      throw new Error(`MCP server "${this.server.name}": ${this.describe(failure)}`);
+    }
+  }
+
+  private async open(signal: AbortSignal): Promise<void> {
+    let link: Link | undefined;
+    try {
+      const { Link } = await import("./client.ts");
+      signal.throwIfAborted();
+      link = await Link.open({
+        server: this.server,
+        host: this.host,
+        timeout: this.timeout,
+        signal,
+        log: (text) => {
+          this.log = (this.log + text).slice(-LOG_LENGTH);
+        },
+        onListChange: () => this.relist(signal),
+      });
+      await this.list(link.client, signal);
+      signal.throwIfAborted();
+      this.adopt(link);
+    } catch (error) {
+      const failure = (await link?.explain(error)) ?? error;
+      await link?.close();
+      if (!signal.aborted) this.fail(failure);
+    }
+  }
+
+  private adopt(link: Link): void {
+    this.link = link;
+    this.instructions = link.client.getInstructions();
+    this.hasResources = link.client.getServerCapabilities()?.resources !== undefined;
+    link.client.onclose = (): void => {
+      if (this.link !== link) return;
+      this.link = undefined;
+      this.become("disconnected", link.ending);
+    };
+    this.become("connected");
+  }
+
+  /** The library walks the pages, up to a limit. */
+  private async list(client: Client, signal: AbortSignal): Promise<void> {
+    const options = { signal, timeout: this.timeout, cacheMode: "bypass" } as const;
+    // Servers often claim prompts that they cannot list, which should not cost the tools.
+    const listingPrompts = client.listPrompts(undefined, options).catch(() => ({ prompts: [] }));
+    const [{ tools }, { prompts }] = await Promise.all([client.listTools(undefined, options), listingPrompts]);
+    this.tools = tools;
+    this.prompts = prompts;
+  }
+
+  private relist(signal: AbortSignal): void {
+    if (this.isListingQueued) return;
+    this.isListingQueued = true;
+    this.listed = Promise.all([this.listed, this.settled]).then(async () => {
+      await sleep(Math.max(0, this.listedAt + RELIST_GAP_MS - Date.now()), signal);
+      this.isListingQueued = false;
+      this.listedAt = Date.now();
+      // If the listing fails, the old lists are the best there are.
+      if (this.link) await this.list(this.link.client, signal).then(this.onChange, () => {});
+    });
+  }
+
+  private describe(error: unknown): string {
+    const advice = error instanceof SignInRequired ? `; run \`belay mcp login ${this.server.name}\`` : "";
+    return messageOf(error) + advice;
+  }
+
+  private fail(error: unknown): void {
+    if (error instanceof SignInRequired) this.challenge = error.challenge;
+    this.become(error instanceof SignInRequired ? "needs-auth" : "failed", this.describe(error));
+  }
+
+  private become(state: State, error?: string): void {
+    this.state = state;
+    this.error = error;
+    this.onChange();
+  }
+}

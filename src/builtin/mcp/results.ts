@@ -1,0 +1,76 @@
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import type { ContentBlock } from "@modelcontextprotocol/client";
+import { decodeText } from "../../base/text.ts";
+import { firstBytes, formatSize, lastBytes } from "../../base/truncate.ts";
+import type { ExtensionContext, ImageContent, InputContent } from "../../extensions/index.ts";
+
+const MAX_IMAGES = 8;
+/** In base64, as providers count it. */
+const MAX_IMAGE_LENGTH = 4.5 * 2 ** 20;
+/** How each format that providers take begins in base64. They refuse an image whose label is wrong. */
+const IMAGE_STARTS = { "image/png": "iVBORw0KGg", "image/jpeg": "/9j/", "image/gif": "R0lGOD", "image/webp": "UklGR" };
+
+/** Turns what servers return into what a model can take. What it cannot goes to files that last for the session. */
+export class Results {
+  private readonly ctx: ExtensionContext;
+  private folder: string | undefined;
+  private saved = 0;
+
+  constructor(ctx: ExtensionContext) {
+    this.ctx = ctx;
+  }
+
+  /** One text of bounded size, then the images. */
+  present(blocks: ContentBlock[], server: string): InputContent[] {
+    const images: ImageContent[] = [];
+    const binary = (data: string, label = "application/octet-stream"): string => {
+      const mimeType = Object.entries(IMAGE_STARTS).find(([, start]) => data.startsWith(start))?.[0];
+      if (mimeType && label.startsWith("image/") && data.length <= MAX_IMAGE_LENGTH && images.length < MAX_IMAGES) {
+        return `[Image ${images.push({ type: "image", data, mimeType })}]`;
+      }
+      const bytes = Buffer.from(data, "base64");
+      if (label.startsWith("text/")) return decodeText(bytes);
+      const extension = /^\w+\/(\w{1,5})\b/.exec(label)?.[1] ?? "bin";
+      return `[${label}, ${formatSize(bytes.length)}, saved as ${this.save(bytes, extension)}]`;
+    };
+    const textOf = (block: ContentBlock): string => {
+      switch (block.type) {
+        case "text":
+          return block.text;
+        case "resource_link":
+          return `[${block.name}: ${block.uri}, for read_mcp_resource with server "${server}"]`;
+        case "resource":
+          return "text" in block.resource ? block.resource.text : binary(block.resource.blob, block.resource.mimeType);
+        default:
+          return binary(block.data, block.mimeType);
+      }
+    };
+    const text = this.bounded(blocks.map(textOf).join("\n")) || "(no output)";
+    return [{ type: "text", text }, ...images];
+  }
+
+  /** The start and the end. Masking comes first, since a secret that is cut in two would not be recognised. */
+  bounded(whole: string): string {
+    const { maxBytes } = this.ctx.outputLimits;
+    const size = Buffer.byteLength(whole);
+    if (size <= maxBytes) return whole;
+    const text = this.ctx.maskSecrets(whole);
+    const half = Math.floor(maxBytes / 2);
+    const note = `[${formatSize(size - maxBytes)} left out. The whole text is in ${this.save(text, "txt")}]`;
+    return `${firstBytes(text, half)}\n${note}\n${lastBytes(text, half)}`;
+  }
+
+  deleteFiles(): void {
+    if (this.folder) fs.rmSync(this.folder, { recursive: true, force: true });
+  }
+
+  private save(data: string | Buffer, extension: string): string {
+    if (!this.folder || !fs.existsSync(this.folder)) this.folder = fs.mkdtempSync(path.join(os.tmpdir(), "belay-mcp-"));
+    const file = path.join(this.folder, `${++this.saved}.${extension}`);
+    // Commands can write to this folder, so a link may be waiting under the name.
+    fs.writeFileSync(file, data, { flag: "wx", mode: 0o600 });
+    return file;
+  }
+}

@@ -1,0 +1,112 @@
+import { plainText } from "../../base/plain-text.ts";
+import { didYouMean } from "../../base/suggest.ts";
+import type { ExtensionAPI, ExtensionContext } from "../../extensions/index.ts";
+import { addEntry, isSameName, loadConfig, type McpConfig } from "./config.ts";
+import { Connection } from "./connection.ts";
+import { readCredentials } from "./credentials.ts";
+import { type Declaration, declare } from "./declarations.ts";
+import type { Host } from "./host.ts";
+import { within } from "./within.ts";
+
+/** How long after the servers' start a prompt still waits for them. At a terminal, a late one serves the next request. */
+const PATIENCE_MS = { terminal: 3000, headless: 10_000 };
+
+/** The servers of one session. */
+export class Servers {
+  connections: Connection[] = [];
+  declarations: Declaration[] = [];
+  readonly host: Host;
+  private readonly pi: ExtensionAPI;
+  private readonly ctx: ExtensionContext;
+  private readonly config: McpConfig;
+  private readonly onChange: () => void;
+  private readonly told = new Set<string>();
+  /** The stored token with which each server was last tried again. */
+  private readonly triedTokens = new WeakMap<Connection, string>();
+  private waitUntil = 0;
+
+  constructor(pi: ExtensionAPI, ctx: ExtensionContext, onChange: () => void) {
+    const { agentDir, cwd, modelRegistry, sandbox } = ctx;
+    this.pi = pi;
+    this.ctx = ctx;
+    this.onChange = onChange;
+    this.host = { agentDir, cwd, modelRegistry, sandbox, settings: pi.getSettings(), spawn: pi.spawn };
+    this.config = loadConfig({ agentDir, cwd, isTrusted: ctx.isProjectTrusted() });
+  }
+
+  /** Brings the connections in line with the files and with what extensions have registered. */
+  update(): void {
+    const wanted = { ...this.config, servers: [...this.config.servers], errors: [...this.config.errors] };
+    for (const { name, config, extensionPath } of this.pi.getMcpServers()) {
+      const isInFile = this.config.servers.some((server) => isSameName(server.name, name));
+      if (!isInFile) addEntry(wanted, name, config, "extension", extensionPath);
+    }
+    for (const problem of [...wanted.errors, ...wanted.warnings]) this.tell(problem);
+
+    const before = this.connections;
+    this.connections = wanted.servers.map(
+      (server) =>
+        before.find((connection) => JSON.stringify(connection.server) === JSON.stringify(server)) ??
+        new Connection(server, this.host, () => this.changed()),
+    );
+    for (const connection of before) if (!this.connections.includes(connection)) void connection.close();
+    for (const connection of this.connections) if (!before.includes(connection)) void this.connect(connection);
+    this.changed();
+  }
+
+  /** Those whose tools and prompts are on offer. */
+  get enabled(): Connection[] {
+    return this.connections.filter(({ server }) => server.config.enabled !== false);
+  }
+
+  find(name: string): Connection {
+    const found = this.connections.find(({ server }) => isSameName(server.name, name));
+    if (found) return found;
+    const names = this.connections.map(({ server }) => server.name);
+    throw new Error(`There is no MCP server "${name}".${didYouMean(name, names)}`);
+  }
+
+  connect(connection: Connection): Promise<void> {
+    this.waitUntil = Date.now() + PATIENCE_MS[this.ctx.mode === "tui" ? "terminal" : "headless"];
+    return connection.connect();
+  }
+
+  /** Gives servers that are still starting a short while, and names those that take longer. */
+  async ready(signal?: AbortSignal): Promise<void> {
+    for (const connection of this.connections) if (this.hasNewSignIn(connection)) void this.connect(connection);
+    const starting = (): Connection[] => this.connections.filter(({ state }) => state === "connecting");
+    if (starting().length === 0) return;
+    await within(Promise.all(starting().map(({ settled }) => settled)), this.waitUntil - Date.now(), signal);
+    for (const { server } of signal?.aborted ? [] : starting()) {
+      this.tell(`MCP server "${server.name}" is still starting. Going on without it; its tools join when it is ready.`);
+    }
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.connections.map((connection) => connection.close()));
+  }
+
+  changed(): void {
+    this.declarations = declare(this.enabled, this.config.toolBudget);
+    for (const { server, state, error, log } of this.connections) {
+      if (state !== "failed" && state !== "needs-auth") continue;
+      const lastWords = state === "failed" && log.trim() ? ` See \`belay mcp list\` or /mcp for its log.` : "";
+      this.tell(`MCP server "${server.name}" is not connected: ${error}.${lastWords}`);
+    }
+    this.onChange();
+  }
+
+  /** The user may have signed in from another terminal. */
+  private hasNewSignIn(connection: Connection): boolean {
+    if (connection.state !== "needs-auth") return false;
+    const token = readCredentials(this.host.agentDir, connection.server)?.tokens?.access_token;
+    if (!token || token === this.triedTokens.get(connection)) return false;
+    this.triedTokens.set(connection, token);
+    return true;
+  }
+
+  private tell(warning: string): void {
+    if (!this.told.has(warning)) this.ctx.ui.notify(this.ctx.maskSecrets(plainText(warning)), "warning");
+    this.told.add(warning);
+  }
+}

@@ -1,0 +1,168 @@
+import { spawn } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import http from "node:http";
+import type { AddressInfo } from "node:net";
+import {
+  type AuthorizationServerMetadata,
+  auth,
+  computeScopeUnion,
+  type FetchLike,
+  type OAuthClientProvider,
+  type OAuthDiscoveryState,
+} from "@modelcontextprotocol/client";
+import { ExitStatus, messageOf, UserError } from "../../base/errors.ts";
+import { plainText } from "../../base/plain-text.ts";
+import { configuredClient } from "./authorization.ts";
+import { isLoopback } from "./config.ts";
+import type { Connection } from "./connection.ts";
+import { type Credentials, readCredentials, updateCredentials, usesOAuth, withTokens } from "./credentials.ts";
+import { fetchFor } from "./fetch.ts";
+import type { Host } from "./host.ts";
+import { within } from "./within.ts";
+
+export interface SignInDialog {
+  show(text: string): void;
+  opensBrowser: boolean;
+  /** The address that a browser on another machine ended on. An empty answer goes on waiting for the browser. */
+  askForAddress(signal: AbortSignal): Promise<string>;
+  timeoutMs: number;
+}
+
+/** What is stored changes only once the sign-in has succeeded. */
+export async function signIn(connection: Connection, host: Host, dialog: SignInDialog): Promise<void> {
+  const { name } = connection.server;
+  if (!usesOAuth(connection.server)) {
+    throw new UserError(`"${name}" has no sign-in: it is a local program, or its entry supplies a credential.`);
+  }
+  const signal = AbortSignal.timeout(dialog.timeoutMs);
+  try {
+    // The server's refusal says where to sign in, and for what.
+    await within(connection.settled, dialog.timeoutMs);
+    await authorize(connection, host, dialog, signal);
+  } catch (error) {
+    const cause = signal.aborted ? `it took over ${dialog.timeoutMs / 1000} seconds` : messageOf(error);
+    throw new UserError(plainText(`Not signed in to "${name}": ${cause}`), ExitStatus.failed);
+  }
+}
+
+/** The authorization-code flow with PKCE. */
+async function authorize(connection: Connection, host: Host, dialog: SignInDialog, signal: AbortSignal): Promise<void> {
+  const { server, challenge } = connection;
+  const { url: serverUrl = "", oauth = {} } = server.config;
+  const fetchFn = fetchFor(host, signal);
+  const before = readCredentials(host.agentDir, server);
+  const ownClient = await configuredClient(server);
+  const discovery = oauth.authServerMetadataUrl ? await discoverAt(oauth.authServerMetadataUrl, fetchFn) : undefined;
+  const state = randomBytes(32).toString("base64url");
+  const listener = await listen(oauth.callbackUrl ?? "http://127.0.0.1/callback", oauth.callbackPort, state);
+
+  let draft: Credentials = { serverUrl: new URL(serverUrl).href, clientInformation: ownClient, discovery };
+  let verifier = "";
+  const provider: OAuthClientProvider = {
+    redirectUrl: listener.redirectUrl,
+    clientMetadata: {
+      client_name: oauth.clientName ?? "Belay",
+      redirect_uris: [listener.redirectUrl],
+      grant_types: ["authorization_code", "refresh_token"],
+      response_types: ["code"],
+      token_endpoint_auth_method: "none",
+    },
+    sdkLogger: {},
+    state: () => state,
+    clientInformation: () => draft.clientInformation,
+    saveClientInformation: (clientInformation) => void Object.assign(draft, { clientInformation }),
+    discoveryState: () => draft.discovery,
+    saveDiscoveryState: (discovery) => void Object.assign(draft, { discovery }),
+    tokens: () => undefined,
+    saveTokens(tokens): void {
+      draft = withTokens(draft, tokens);
+    },
+    codeVerifier: () => verifier,
+    saveCodeVerifier(text): void {
+      verifier = text;
+    },
+    redirectToAuthorization(page): void {
+      // The address comes from the server and goes to the system's opener, which starts programs for other schemes.
+      const isSafe = page.protocol === "https:" || (page.protocol === "http:" && isLoopback(page));
+      if (!isSafe) throw new Error("its sign-in page is not an https address");
+      dialog.show(`Sign in at:\n${page.href}`);
+      if (dialog.opensBrowser) openBrowser(page.href);
+    },
+  };
+  try {
+    const moreScope = before?.missingScope && computeScopeUnion(before.tokens?.scope, before.missingScope);
+    const scope = computeScopeUnion(oauth.scope, challenge.scope, moreScope);
+    const options = { serverUrl, fetchFn, scope, resourceMetadataUrl: challenge.resourceMetadataUrl };
+    await auth(provider, options);
+    const answer = await awaitReturn(listener.arrival, state, dialog, signal);
+    const authorizationCode = answer.get("code");
+    if (!authorizationCode)
+      throw new Error(answer.get("error_description") ?? answer.get("error") ?? "no code came back");
+    await auth(provider, { ...options, authorizationCode, iss: answer.get("iss") ?? undefined });
+  } finally {
+    listener.close();
+  }
+  // A secret from mcp.json is read anew each time, not copied.
+  const clientInformation = ownClient ? undefined : draft.clientInformation;
+  await updateCredentials(host.agentDir, server, () => ({ ...draft, clientInformation }));
+}
+
+/** The address is on the screen too, so a missing opener costs nothing. */
+function openBrowser(url: string): void {
+  const opener = process.platform === "darwin" ? "open" : "xdg-open";
+  spawn(opener, [url], { stdio: "ignore", detached: true })
+    .on("error", () => {})
+    .unref();
+}
+
+async function discoverAt(url: string, fetchFn: FetchLike): Promise<OAuthDiscoveryState> {
+  const response = await fetchFn(url);
+  const metadata = (await response.json().catch(() => undefined)) as AuthorizationServerMetadata | undefined;
+  if (!metadata?.issuer) throw new Error(`${url} holds no authorization server's metadata (HTTP ${response.status})`);
+  return { authorizationServerUrl: metadata.issuer, authorizationServerMetadata: metadata };
+}
+
+/** Waits on loopback for the browser. A request without our `state` is somebody else's, and changes nothing. */
+async function listen(
+  address: string,
+  port: number | undefined,
+  state: string,
+): Promise<{ redirectUrl: string; arrival: Promise<URLSearchParams>; close(): void }> {
+  const url = new URL(address);
+  const server = http.createServer();
+  const arrival = new Promise<URLSearchParams>((resolve) => {
+    server.on("request", (request, response) => {
+      const query = URL.parse(request.url ?? "", address)?.searchParams;
+      if (query?.get("state") !== state) return void response.writeHead(404).end();
+      response.setHeader("content-type", "text/plain; charset=utf-8");
+      response.end("You can close this page and return to Belay.\n", () => resolve(query));
+    });
+  });
+  await once(server.listen(Number(url.port || port || 0), url.hostname === "[::1]" ? "::1" : "127.0.0.1"), "listening");
+  const isExact = url.port !== "";
+  url.port = String((server.address() as AddressInfo).port);
+  return { redirectUrl: isExact ? address : url.href, arrival, close: () => server.close().closeAllConnections() };
+}
+
+async function awaitReturn(
+  arrival: Promise<URLSearchParams>,
+  state: string,
+  dialog: SignInDialog,
+  timeout: AbortSignal,
+): Promise<URLSearchParams> {
+  const finished = new AbortController();
+  const signal = AbortSignal.any([finished.signal, timeout]);
+  signal.throwIfAborted();
+  const pasted = dialog.askForAddress(signal).then((text) => {
+    if (!text.trim()) return arrival;
+    const query = URL.parse(text.trim())?.searchParams;
+    if (query?.get("state") !== state) throw new Error("that is not the address that this sign-in ended on");
+    return query;
+  });
+  try {
+    return await Promise.race([once(signal, "abort").then(() => Promise.reject(signal.reason)), arrival, pasted]);
+  } finally {
+    finished.abort();
+  }
+}

@@ -1,0 +1,123 @@
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import type { Readable } from "node:stream";
+import {
+  deserializeMessage,
+  type JSONRPCMessage,
+  serializeMessage,
+  type Transport,
+} from "@modelcontextprotocol/client";
+import { codeOf } from "../../base/errors.ts";
+import { formatSize } from "../../base/truncate.ts";
+import type { SpawnedProcess } from "../../extensions/index.ts";
+import type { Host } from "./host.ts";
+import type { ServerConfig } from "./schema.ts";
+import { inheritedEnv, resolveValues } from "./values.ts";
+import { within } from "./within.ts";
+
+const MAX_MESSAGE_LENGTH = 32 * 2 ** 20;
+/** How long a server gets to end by itself once its input has closed. */
+const GRACE_MS = 300;
+
+const expandHome = (text: string): string => text.replace(/^~(?=$|\/)/, () => os.homedir());
+
+/** Rests after each chunk for as long as the chunk took, so that a flood leaves the event loop to others. */
+function readPaced(stream: Readable, consume: (text: string) => void): void {
+  stream.setEncoding("utf8").on("data", (text: string) => {
+    const start = performance.now();
+    consume(text);
+    stream.pause();
+    setTimeout(() => stream.resume(), performance.now() - start);
+  });
+}
+
+/** A server's process. The library's own transport would leave its children behind, and all of it if Belay is killed. */
+export class StdioTransport implements Transport {
+  onclose?: () => void;
+  onmessage?: (message: JSONRPCMessage) => void;
+  /** Why the server is gone. */
+  ending: string | undefined;
+  private process: SpawnedProcess | undefined;
+  private closing: Promise<void> | undefined;
+  private unfinished = "";
+  private readonly config: ServerConfig;
+  private readonly host: Host;
+  private readonly log: (text: string) => void;
+  private readonly signal: AbortSignal;
+
+  /** `log` gets the server's standard error, and what it prints that is no message. */
+  constructor(config: ServerConfig, host: Host, log: (text: string) => void, signal: AbortSignal) {
+    this.config = config;
+    this.host = host;
+    this.log = log;
+    this.signal = signal;
+  }
+
+  async start(): Promise<void> {
+    const { config, host, signal } = this;
+    const [command = "", ...args] = [config.command, ...(config.args ?? [])].map((word) => expandHome(String(word)));
+    const cwd = path.resolve(host.cwd, expandHome(config.cwd ?? ""));
+    if (!fs.existsSync(cwd)) throw new Error(`its folder ${cwd} does not exist`);
+    const env = await resolveValues(config.env, signal);
+    signal.throwIfAborted();
+    const starting = host.spawn(command, args, { cwd, env: { ...inheritedEnv(host), ...env } });
+    this.process = await starting.catch((error: unknown) => {
+      const advice = /\s/.test(command) ? '; "command" names one program, and its arguments go in "args"' : "";
+      throw codeOf(error) === "ENOENT" ? new Error(`there is no program "${command}"${advice}`) : error;
+    });
+    const { child } = this.process;
+    child.stdin.on("error", () => {});
+    readPaced(child.stdout, (text) => this.receive(text));
+    readPaced(child.stderr, this.log);
+    child.on("exit", (status, killer) => {
+      this.ending ??= killer ? `it was ended by ${killer}` : `it exited with status ${status}`;
+      void this.close();
+    });
+  }
+
+  async send(message: JSONRPCMessage): Promise<void> {
+    this.process?.child.stdin.write(serializeMessage(message));
+  }
+
+  close(): Promise<void> {
+    this.closing ??= this.stop().then(() => this.onclose?.());
+    return this.closing;
+  }
+
+  private receive(text: string): void {
+    const lines = text.split("\n");
+    lines[0] = this.unfinished + lines[0];
+    this.unfinished = lines.pop() ?? "";
+    if (this.unfinished.length > MAX_MESSAGE_LENGTH) {
+      this.unfinished = "";
+      this.ending ??= `it sent a message of over ${formatSize(MAX_MESSAGE_LENGTH)}`;
+      void this.close();
+    }
+    const noise: string[] = [];
+    for (const line of lines) {
+      const message = messageIn(line);
+      if (message) this.onmessage?.(message);
+      else noise.push(line);
+    }
+    if (noise.length > 0) this.log(`${noise.join("\n")}\n`);
+  }
+
+  private async stop(): Promise<void> {
+    if (!this.process) return;
+    const { child } = this.process;
+    const closed = new Promise((resolve) => child.on("close", resolve));
+    child.stdin.end();
+    await within(closed, GRACE_MS);
+    await this.process.stop();
+    for (const stream of child.stdio) stream?.destroy();
+  }
+}
+
+function messageIn(line: string): JSONRPCMessage | undefined {
+  try {
+    return line.includes('"jsonrpc"') ? deserializeMessage(line) : undefined;
+  } catch {
+    return undefined;
+  }
+}

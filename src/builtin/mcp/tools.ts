@@ -1,0 +1,52 @@
+import type { ContentBlock, Progress } from "@modelcontextprotocol/client";
+import { truncateLine } from "../../base/truncate.ts";
+import { type ToolDefinition, textResult } from "../../extensions/index.ts";
+import type { Declaration } from "./declarations.ts";
+import type { Results } from "./results.ts";
+import type { Servers } from "./servers.ts";
+import { within } from "./within.ts";
+
+/** A call that changes the list of tools waits this long for the new list, so that the next request has it. */
+const RELIST_WAIT_MS = 2000;
+const SUMMARY_LENGTH = 200;
+
+function describeProgress({ progress, total, message }: Progress): string {
+  return truncateLine([total ? `${progress}/${total}` : `${progress}`, message].join(" ").trim()).text;
+}
+
+export function serverTool(declaration: Declaration, servers: Servers, results: Results): ToolDefinition {
+  const { name, description, parameters, exposure, server, tool, originalNames } = declaration;
+  const { instructions } = servers.find(server.name);
+  const summary = server.config.description ?? instructions?.trim().split("\n", 1)[0];
+  const isReadOnly = tool.annotations?.readOnlyHint === true;
+  return {
+    name,
+    label: `${server.name}: ${tool.title ?? tool.name}`,
+    description,
+    parameters,
+    exposure,
+    annotations: tool.annotations,
+    namespace: { name: `mcp__${server.name}`, description: summary?.slice(0, SUMMARY_LENGTH), instructions },
+    executionMode: isReadOnly ? "parallel" : "sequential",
+    async execute(_id, args, signal, onUpdate, ctx) {
+      if (ctx.sandbox.mode === "read-only" && !isReadOnly) {
+        throw new Error(
+          `Refused: the session is read-only, and "${server.name}" does not mark this tool as read-only.`,
+        );
+      }
+      const connection = servers.find(server.name);
+      const entries = Object.entries(args).map(([key, value]) => [originalNames.get(key) ?? key, value]);
+      const call = { name: tool.name, arguments: Object.fromEntries(entries) };
+      const onprogress = (progress: Progress): void => onUpdate?.(textResult(describeProgress(progress)));
+      const { content, structuredContent, isError } = await connection.request(
+        (client, options) => client.callTool(call, { ...options, onprogress, toolDefinition: tool }),
+        signal,
+      );
+      await within(connection.listed, RELIST_WAIT_MS, signal);
+      const needsText = structuredContent !== undefined && !content.some((block) => block.type === "text");
+      const structured: ContentBlock[] = needsText ? [{ type: "text", text: JSON.stringify(structuredContent) }] : [];
+      const details = { server: server.name, tool: tool.name };
+      return { content: results.present([...structured, ...content], server.name), isError, details };
+    },
+  };
+}

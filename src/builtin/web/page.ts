@@ -1,0 +1,64 @@
+import { once } from "node:events";
+import { MIMEType } from "node:util";
+import { Worker } from "node:worker_threads";
+import { messageOf } from "../../base/errors.ts";
+import { workerPath } from "../../base/package.ts";
+import { formatSize } from "../../base/truncate.ts";
+import { type Download, type DownloadOptions, download, MAX_BODY_BYTES } from "./download.ts";
+
+const TIME_LIMIT_MS = 30_000;
+const MEMORY_LIMIT_MB = 512;
+const TEXT_TYPE = /^text\/|[/+](?:json|xml|yaml|toml|javascript)$|^application\/x-(?:sh|yaml|ndjson)$/;
+
+export interface Conversion {
+  body: Uint8Array;
+  charset: string | undefined;
+  isHtml: boolean;
+  url: string;
+}
+
+export interface Page {
+  url: string;
+  status: number;
+  text: string;
+}
+
+/** HTML as markdown, and other text as it is. One time limit covers lookups, redirects, the body and the conversion. */
+export async function fetchPage(
+  address: string,
+  options: Omit<DownloadOptions, "signal"> & { signal?: AbortSignal; timeLimitMs?: number },
+): Promise<Page> {
+  const { timeLimitMs = TIME_LIMIT_MS } = options;
+  const timeout = AbortSignal.timeout(timeLimitMs);
+  const signal = AbortSignal.any([timeout, options.signal ?? timeout]);
+  try {
+    const response = await download(address, { ...options, signal });
+    const text = await convert(conversionOf(response), signal);
+    const note = response.isCut ? `\n\n[Only the first ${formatSize(MAX_BODY_BYTES)} were downloaded.]` : "";
+    return { url: response.url, status: response.status, text: text + note };
+  } catch (error) {
+    const first = error instanceof AggregateError ? error.errors[0] : error;
+    const cause = timeout.aborted ? `It took more than ${timeLimitMs / 1000} seconds.` : messageOf(first);
+    throw new Error(`Could not fetch ${address}. ${cause}`);
+  }
+}
+
+function conversionOf({ body, contentType, url }: Download): Conversion {
+  const type = new MIMEType(/^[\w.+-]+\/[\w.+-]+\s*(?:;|$)/.test(contentType) ? contentType : "text/plain");
+  // Servers send source files of a kind they do not know as bytes.
+  const isText = TEXT_TYPE.test(type.essence) || (type.essence === "application/octet-stream" && !body.includes(0));
+  if (!isText) throw new Error(`It is ${type.essence}, not text. Download it with a command instead.`);
+  return { body, url, charset: type.params.get("charset") ?? undefined, isHtml: type.subtype.includes("html") };
+}
+
+async function convert(workerData: Conversion, signal: AbortSignal): Promise<string> {
+  const resourceLimits = { maxOldGenerationSizeMb: MEMORY_LIMIT_MB };
+  const worker = new Worker(workerPath("page"), { workerData, resourceLimits });
+  try {
+    return (await once(worker, "message", { signal }))[0];
+  } catch (error) {
+    throw signal.aborted ? error : new Error(`The page is too large or too deeply nested (${messageOf(error)}).`);
+  } finally {
+    void worker.terminate();
+  }
+}

@@ -1,0 +1,250 @@
+import fs from "node:fs";
+import { describe, expect, test } from "vitest";
+import { call } from "../support/model-server.ts";
+import { newUser, parseLines } from "../support/user.ts";
+import { configOf, everything, everythingOverHttp, filesystem, scripted } from "./mcp-servers.ts";
+
+const mcpTools = (user) => user.toolNames().filter((name) => name.startsWith("mcp__"));
+const notice = (rpc, words) => rpc.next((record) => record.method === "notify" && record.message.includes(words));
+
+function isRunning(pid) {
+  try {
+    process.kill(pid, 0);
+    return !fs.existsSync("/proc/self") || !fs.readFileSync(`/proc/${pid}/stat`, "utf8").includes(") Z");
+  } catch {
+    return false;
+  }
+}
+
+/** A user with one scripted server, called "s". */
+async function withServer(code, replies, more = {}) {
+  const server = scripted(code);
+  return { server, user: await newUser({ replies, config: configOf({ s: { ...server.entry, ...more } }) }) };
+}
+
+describe.each([
+  ["stdio", () => everything],
+  ["streamable HTTP", everythingOverHttp],
+])("server-everything over %s", (_name, entry) => {
+  test("gives tools, images, progress and resources", async () => {
+    const uri = "demo://resource/dynamic/text/1";
+    const calls = [
+      ["mcp__all__echo", { message: "ping" }],
+      ["mcp__all__get_tiny_image", {}],
+      ["mcp__all__trigger_long_running_operation", { duration: 0.4, steps: 2 }],
+      ["list_mcp_resources", {}],
+      ["list_mcp_resource_templates", { server: "all" }],
+      ["read_mcp_resource", { server: "all", uri }],
+    ];
+    const user = await newUser({ config: configOf({ all: await entry() }), replies: [{ calls }, "done"] });
+    const { stdout } = await user.belay("--mode", "json", "go");
+    const [echo, image, slow, resources, templates, resource] = user.sent("tool");
+    expect(echo).toBe("Echo: ping");
+    expect(image).toContain("[Image 1]");
+    expect(JSON.stringify(user.model.requests.at(-1))).toContain("data:image/png;base64,iVBOR");
+    expect(slow).toContain("completed");
+    expect(parseLines(stdout).find(({ partialResult }) => partialResult).partialResult.content[0].text).toBe("1/2");
+    expect(JSON.parse(resources).resources[0]).toMatchObject({
+      server: "all",
+      uri: expect.stringContaining("demo://"),
+    });
+    expect(JSON.parse(templates).resourceTemplates[0].uriTemplate).toContain("{resourceId}");
+    expect(resource).toContain("Resource 1");
+  });
+
+  test("gives prompts as commands", async () => {
+    const user = await newUser({ config: configOf({ all: await entry() }) });
+    await user.belay("-p", '/mcp__all__args_prompt state=Ohio "New Albany"');
+    expect(user.sent("user")).toEqual(["What's weather in New Albany, Ohio?"]);
+    const rpc = user.rpc();
+    await rpc.prompt("go");
+    await rpc.prompt("/mcp__all__args_prompt Oslo");
+    await expect.poll(() => user.sent("user").at(-1)).toBe("What's weather in Oslo?");
+  });
+});
+
+test("server-filesystem writes, but only reads in a read-only session", async () => {
+  const write = (content) => call("mcp__fs__write_file", { path: "a.txt", content });
+  const replies = [write("one"), "done", write("two"), call("mcp__fs__read_text_file", { path: "a.txt" }), "done"];
+  const user = await newUser({ config: configOf({ fs: filesystem }), replies });
+  await user.belay("-p", "go");
+  await user.belay("--sandbox", "read-only", "-p", "go");
+  expect(user.sent("tool")).toEqual([expect.stringContaining("the session is read-only"), "one"]);
+});
+
+test("without servers the request is as before; --no-mcp and an untrusted project start none", async () => {
+  const [mine, theirs] = [scripted(), scripted()];
+  const files = { ".pi/mcp.json": { mcpServers: { theirs: theirs.entry } } };
+  const user = await newUser({ files, config: configOf({ mine: mine.entry }) });
+  await user.belay("--no-mcp", "-p", "go");
+  expect(user.toolNames()).toEqual(["read", "bash", "edit", "write"]);
+  expect(mine.pids()).toEqual([]);
+  await user.belay("-p", "go");
+  expect(user.toolNames()).toEqual(["read", "bash", "edit", "write", "mcp__mine__echo"]);
+  expect(theirs.pids()).toEqual([]);
+  await user.belay("--approve", "-p", "go");
+  expect(mcpTools(user).sort()).toEqual(["mcp__mine__echo", "mcp__theirs__echo"]);
+});
+
+test("a server gets its own variables, but no provider key", async () => {
+  const code =
+    'on["tools/call"] = () => text([process.env.TEST_KEY ?? "none", process.env.OWN, process.env.LANG].join())';
+  const { user } = await withServer(code, [call("mcp__s__echo", {}), "done"], { env: { OWN: 3000 } });
+  await user.belay("-p", "go");
+  expect(user.sent("tool")).toEqual(["none,3000,C.UTF-8"]);
+});
+
+test("names and schemas are made legal and unique, and calls use the server's own", async () => {
+  const code = `tools = [tool("a.b"), tool("a-b"), tool("x".repeat(90)),
+    tool("find", { inputSchema: { type: "object", anyOf: [{ properties: { $where: { type: "string" } } }] } })]`;
+  const useAll = ({ tools }) => ({
+    calls: tools
+      .slice(4)
+      .map(({ function: { name, parameters } }) => [
+        name,
+        Object.fromEntries(Object.keys(parameters.properties).map((key) => [key, "v"])),
+      ]),
+  });
+  const { user } = await withServer(code, [useAll, "done"]);
+  await user.belay("-p", "go");
+  expect(new Set(mcpTools(user).filter((name) => /^\w{1,64}$/.test(name))).size).toBe(4);
+  expect(JSON.stringify(user.model.requests[0].tools.slice(4))).not.toMatch(/anyOf|\$where/);
+  const expected = [
+    ["a.b", {}],
+    ["a-b", {}],
+    ["x".repeat(90), {}],
+    ["find", { $where: "v" }],
+  ];
+  expect(user.sent("tool").map((text) => JSON.parse(text))).toEqual(expected);
+});
+
+test("paged lists are read whole, and a changed list is in the next request", async () => {
+  const code = `tools = [tool("one"), tool("two"), tool("three")];
+    on["tools/list"] = ({ cursor = 0 }) => ({ tools: [tools[cursor]], nextCursor: tools[+cursor + 1] && String(+cursor + 1) });
+    on["tools/call"] = () => { tools = [tool("one"), tool("four")]; send({ method: "notifications/tools/list_changed" }); return text("ok") }`;
+  const { user } = await withServer(code, [call("mcp__s__three", {}), "done"]);
+  await user.belay("-p", "go");
+  expect(user.sent("tool")).toEqual(["ok"]);
+  expect(mcpTools(user)).toEqual(["mcp__s__one", "mcp__s__four"]);
+});
+
+test("past the budget tools are found by search, and stay found after a resume", async () => {
+  const big =
+    scripted(`tools = Array.from({ length: 300 }, (_, n) => tool("filler_" + n, { description: "Does little. ".repeat(20) }));
+    tools.push(tool("createIssue", { description: "Files a bug report" }), tool("delete_issue"))`);
+  const servers = {
+    big: { ...big.entry, description: "A tracker", toolExposure: { "delete_*": "hidden" } },
+    small: scripted().entry,
+  };
+  const replies = [call("tool_search", { query: "create issues" }), call("mcp__big__createIssue", {}), "done"];
+  const user = await newUser({ config: configOf(servers), replies });
+  await user.belay("-p", "go");
+  const first = user.model.requests[0].tools.slice(4).map((tool) => tool.function);
+  expect(first.map(({ name }) => name).sort()).toEqual(["mcp__small__echo", "tool_search"]);
+  expect(JSON.stringify(first)).toContain("mcp__big: A tracker");
+  expect(user.sent("tool")[1]).toBe('["createIssue",{}]');
+  await user.belay("-c", "-p", "again");
+  expect(mcpTools(user).sort()).toEqual(["mcp__big__createIssue", "mcp__small__echo"]);
+});
+
+test("a long result is cut, with the whole in a file; a false image is not sent as one", async () => {
+  const code = `on["tools/call"] = () => ({ content: [{ type: "text", text: "start\\n" + "line\\n".repeat(100000) + "end" },
+    { type: "image", mimeType: "image/png", data: "AAAA" }] })`;
+  const readRest = ({ messages }) =>
+    call("read", { path: messages.at(-1).content.match(/is in (\S+)\]/)[1], offset: 100002 });
+  const { user } = await withServer(code, [call("mcp__s__echo", {}), readRest, "done"]);
+  await user.belay("-p", "go");
+  const [cut, rest] = user.sent("tool");
+  expect(cut).toMatch(/^start\n.*left out.*end\n\[image\/png, 3B, saved as /s);
+  expect(cut.length).toBeLessThan(52_000);
+  expect(rest).toMatch(/^end/);
+  expect(fs.readdirSync(user.tmp).filter((name) => name.startsWith("belay-mcp"))).toEqual([]);
+});
+
+test("an abort cancels the call at the server", async () => {
+  const { server, user } = await withServer('on["tools/call"] = () => new Promise(() => {})', [
+    call("mcp__s__echo", {}),
+  ]);
+  const rpc = user.rpc();
+  await rpc.send({ type: "prompt", message: "go" });
+  await expect.poll(server.heard).toContain("tools/call");
+  await rpc.send({ type: "abort" });
+  await expect.poll(server.heard).toContain("notifications/cancelled");
+});
+
+test("a server that dies fails its call, and is started again for the next", async () => {
+  const code = 'on["tools/call"] = ({ arguments: { die } }) => (die ? process.exit(9) : text("alive"))';
+  const { server, user } = await withServer(code, [
+    call("mcp__s__echo", { die: true }),
+    call("mcp__s__echo", {}),
+    "done",
+  ]);
+  await user.belay("-p", "go");
+  expect(user.sent("tool")).toEqual(['MCP server "s": it exited with status 9', "alive"]);
+  expect(server.pids()).toHaveLength(2);
+});
+
+test("a headless run goes on without a mute or a dead server, says so, and is not drowned by a noisy one", async () => {
+  const mute = scripted("on.initialize = () => new Promise(() => {}); setInterval(() => {}, 1000)");
+  const noisy = scripted(`setInterval(() => {
+    for (const stream of [process.stdout, process.stderr]) if (!stream.writableNeedDrain) stream.write("noise\\n".repeat(5000));
+  }, 20)`);
+  const servers = { mute: mute.entry, dead: { command: "no-such-program" }, noisy: noisy.entry };
+  const user = await newUser({ config: configOf(servers), replies: [call("mcp__noisy__echo", {}), "done"] });
+  const { stdout, stderr } = await user.belay("-p", "go");
+  expect(stdout).toBe("done\n");
+  expect(stderr).toMatch(/"dead" is not connected.*\n.*"mute" is still starting/);
+  expect(stderr).not.toContain("noise");
+  expect(user.sent("tool")).toEqual(['["echo",{}]']);
+  expect([...mute.pids(), ...noisy.pids()].filter(isRunning)).toEqual([]);
+}, 40_000);
+
+test("a stubborn server and its child end even when Belay is killed", async () => {
+  const { server, user } = await withServer(`process.on("SIGTERM", () => {}); setInterval(() => {}, 1000);
+    fs.appendFileSync(__dirname + "/pids", require("child_process").spawn("sleep", ["60"]).pid + "\\n")`);
+  const rpc = user.rpc();
+  await rpc.prompt("go");
+  expect(server.pids().filter(isRunning)).toHaveLength(2);
+  rpc.child.kill("SIGKILL");
+  await expect.poll(() => server.pids().filter(isRunning)).toEqual([]);
+});
+
+test("a server that refuses initialize is spoken to statelessly", async () => {
+  const code = `delete on.initialize;
+    const complete = { resultType: "complete", ttlMs: 0, cacheScope: "private" };
+    on["server/discover"] = () => ({ ...complete, supportedVersions: ["2026-07-28"], capabilities: { tools: {} } });
+    on["tools/list"] = () => ({ ...complete, tools })`;
+  const { user } = await withServer(code);
+  await user.belay("-p", "go");
+  expect(mcpTools(user)).toEqual(["mcp__s__echo"]);
+});
+
+test("/mcp shows servers, and a change is saved and takes effect", async () => {
+  const { server, user } = await withServer();
+  const rpc = user.rpc();
+  await rpc.prompt("/mcp");
+  await notice(rpc, "s: connected, 1 tool");
+  await rpc.prompt("/mcp disable s");
+  await notice(rpc, "s: disabled");
+  await rpc.prompt("go");
+  expect(mcpTools(user)).toEqual([]);
+  expect(server.pids().filter(isRunning)).toEqual([]);
+  expect(JSON.parse(user.read(`${user.agentDir}/mcp.json`)).mcpServers.s.enabled).toBe(false);
+  await rpc.prompt("/mcp enable s");
+  await rpc.prompt("go");
+  expect(mcpTools(user)).toEqual(["mcp__s__echo"]);
+});
+
+test("an extension can register a server, and withdraw it", async () => {
+  const extension = `export default (pi) => {
+    pi.registerMcpServer("extra", ${JSON.stringify(scripted().entry)});
+    pi.registerCommand("drop", { handler: () => pi.unregisterMcpServer("extra") });
+  }`;
+  const user = await newUser({ config: { "extensions/extra.ts": extension } });
+  const rpc = user.rpc();
+  await rpc.prompt("go");
+  expect(mcpTools(user)).toEqual(["mcp__extra__echo"]);
+  await rpc.prompt("/drop");
+  await rpc.prompt("go");
+  expect(mcpTools(user)).toEqual([]);
+});
