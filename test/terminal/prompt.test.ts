@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { bash } from "../support/model-server.ts";
 import { KEY, newScreen, openScreen, received } from "./screen.ts";
 
+const png = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
 const hang = { text: "working on it\n\n", hang: true };
 const lines = Array.from({ length: 40 }, (_, n) => `line ${n} @a.txt`).join("\n");
 
@@ -123,7 +124,6 @@ test("Ctrl+C clears the draft, which Up brings back, and quits when pressed twic
 
 test("the draft goes through $EDITOR, and an image comes from the clipboard", async () => {
   const { user } = await newScreen();
-  const png = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
   installProgram(user, "append", 'printf " $1\\r\\n" >> "$2"');
   const env = { ...installProgram(user, "wl-paste", `echo ${png} | base64 -d`), EDITOR: "append edited" };
   const screen = await openScreen(user, [], { env });
@@ -133,6 +133,14 @@ test("the draft goes through $EDITOR, and an image comes from the clipboard", as
   screen.press(KEY.ctrl("v"));
   await screen.sees("[image ");
   await screen.ask("", "done");
+  expect(JSON.stringify(user.model.requests[0])).toContain("data:image/png;base64,");
+});
+
+test("an image that is dropped on the terminal is attached", async () => {
+  const { user, screen } = await newScreen();
+  fs.writeFileSync(path.join(user.tmp, "a shot.png"), Buffer.from(png, "base64"));
+  screen.paste(`${user.tmp}/a\\ shot.png `);
+  await screen.ask("what is it?", "done");
   expect(JSON.stringify(user.model.requests[0])).toContain("data:image/png;base64,");
 });
 

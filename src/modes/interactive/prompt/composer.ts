@@ -1,3 +1,4 @@
+import fs from "node:fs";
 import { stateDirOf } from "../../../config/folders.ts";
 import type { AutocompleteProvider } from "../../../tui/editor/autocomplete.ts";
 import { CustomEditor, type EditorComponent } from "../../../tui/editor/custom-editor.ts";
@@ -5,6 +6,7 @@ import { Editor } from "../../../tui/editor/editor.ts";
 import { type FoldedText, joinFolded } from "../../../tui/editor/pastes.ts";
 import type { AutocompleteProviderFactory, EditorFactory } from "../../../tui/host.ts";
 import { getKeybindings } from "../../../tui/input/keybindings.ts";
+import { PASTE_END, PASTE_START, pastedText } from "../../../tui/input/paste.ts";
 import { getEditorTheme } from "../../../tui/theme/component-themes.ts";
 import { theme } from "../../../tui/theme/current.ts";
 import type { App } from "../app.ts";
@@ -12,6 +14,7 @@ import { bindKeys, handleGlobalKey } from "./keys.ts";
 import { PromptStore } from "./store.ts";
 
 const SAVE_DELAY_MS = 500;
+const MAX_PATH_LENGTH = 4096;
 const HISTORY_ACTIONS = ["tui.editor.cursorUp", "tui.editor.historyPrevious", "tui.editor.historySearch"] as const;
 
 /** The editor, be it the built-in one or an extension's, with the draft and the history that outlive it. */
@@ -37,7 +40,11 @@ export class Composer {
     this.editor = this.#create();
     app.tui.addInputListener((data) => {
       if (HISTORY_ACTIONS.some((action) => getKeybindings().matches(data, action))) this.#loadHistory();
-      return handleGlobalKey(app, data) ? { consume: true } : undefined;
+      if (handleGlobalKey(app, data)) return { consume: true };
+      const mention = mentionOfDroppedImage(data);
+      const isWritingProse =
+        mention && app.tui.focusedComponent === this.editor && !/^[!/]/.test(this.editor.getText());
+      return isWritingProse ? { data: PASTE_START + mention + PASTE_END } : undefined;
     });
   }
 
@@ -145,6 +152,13 @@ export class Composer {
     this.#history = [...this.#store.readHistory(), ...this.#history];
     for (const prompt of this.#history) addToHistory(this.editor, prompt);
   }
+}
+
+/** A file that is dropped on a terminal arrives as a paste of its path, quoted for a shell. */
+function mentionOfDroppedImage(data: string): string | undefined {
+  const pasted = data.length < MAX_PATH_LENGTH ? pastedText(data)?.trim() : undefined;
+  const file = pasted?.replace(/^'(.*)'$/, "$1").replace(/\\(.)/g, "$1");
+  return file && /^\/[^"\n]+\.(?:png|jpe?g|gif|webp)$/i.test(file) && fs.existsSync(file) ? ` @"${file}" ` : undefined;
 }
 
 function addToHistory(editor: EditorComponent, { text, pastes }: FoldedText): void {

@@ -43,7 +43,10 @@ export async function editSettings(app: App, query: string): Promise<void> {
       selected: setting,
       query: search,
       searchText: ({ key }) => key,
-      row: ({ key }) => ({ label: key, description: muted(oneLine(spelt(currentValue(app, key)))) || "not set" }),
+      row: ({ key }) => ({
+        label: key,
+        description: currentValue(app, key) === undefined ? "not set" : muted(oneLine(spelt(currentValue(app, key)))),
+      }),
       preview: ({ schema }, width) => hanging("   ", muted(schema.description ?? ""), width),
       verb: "change",
       onKey(_data, picker) {
