@@ -1,7 +1,67 @@
+import fs from "node:fs";
+import type { SessionInfo } from "@agentclientprotocol/sdk";
 import { UserError } from "../base/errors.ts";
+import { stateDirOf } from "../config/folders.ts";
+import { loadProjectConfig } from "../config/project.ts";
 import type { ConfigLocation } from "../config/settings.ts";
-import type { Arguments } from "./arguments.ts";
+import { findById } from "../history/locate.ts";
+import type { Opening } from "../modes/acp/agent.ts";
+import { runAcp } from "../modes/acp/run.ts";
+import { tell } from "../modes/headless/diagnostics.ts";
+import type { SessionHandle } from "../protocol/handle.ts";
+import { AgentSession } from "../session/agent-session.ts";
+import { openStored, sessionDirOf, sessionsRootOf } from "../session/storage.ts";
+import { type Arguments, parseArguments } from "./arguments.ts";
+import { choicesOf } from "./choices.ts";
+import { openHistory } from "./history.ts";
 
-export async function runAcpMode(_parsed: Arguments, _location: ConfigLocation): Promise<number> {
-  throw new UserError("This command is not built yet.");
+const SESSION_FLAGS = ["continue", "resume", "session", "session-id", "fork"] as const;
+
+/** Serves an editor. The command line's choices apply to each session that it opens. */
+export async function runAcpMode({ flags }: Arguments, location: ConfigLocation): Promise<number> {
+  const misplaced = SESSION_FLAGS.find((name) => flags[name] !== undefined);
+  if (misplaced)
+    throw new UserError(`--${misplaced} cannot be used with --mode acp. Choose the session in the editor.`);
+  const { agentDir } = location;
+  const choices = choicesOf(flags, location.cwd);
+
+  async function open({ cwd: folder, sessionId, mcpServers = [] }: Opening): Promise<SessionHandle | undefined> {
+    const config = loadProjectConfig({ agentDir, cwd: realFolder(folder) }, choices.approve);
+    const file = sessionId && findById(config.cwd, sessionId, sessionDirOf(config, choices));
+    if (sessionId !== undefined && !file) return undefined;
+    return AgentSession.open({
+      ...choices,
+      config,
+      mode: "rpc",
+      sessionManager: file ? openStored(file, config, choices) : openHistory(flags, config, choices),
+      onProgress: tell,
+      readFlags: (declared) => parseArguments(process.argv.slice(2), declared).extensionFlags,
+    });
+  }
+
+  async function list(folder: string | undefined, limit: number): Promise<SessionInfo[]> {
+    const { searchSessions } = await import("../history/search/search.ts");
+    const cwd = folder && realFolder(folder);
+    const config = loadProjectConfig({ agentDir, cwd: cwd ?? location.cwd }, choices.approve);
+    const found = await searchSessions({
+      sessionsRoot: sessionsRootOf(config, choices),
+      stateDir: stateDirOf(agentDir),
+      cwd,
+      limit,
+    });
+    return found.map((one) => ({
+      sessionId: one.id,
+      cwd: folder ?? one.cwd,
+      title: one.name ?? one.firstMessage,
+      updatedAt: one.modified,
+    }));
+  }
+
+  return runAcp({ open, list });
+}
+
+/** Without links, as a terminal in that folder would have it, so that both find the same sessions. */
+function realFolder(folder: string): string {
+  if (fs.statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return fs.realpathSync.native(folder);
+  throw new UserError(`${folder} is not a folder. Open the project again in the editor.`);
 }

@@ -1,0 +1,53 @@
+import { fileURLToPath } from "node:url";
+import type { ContentBlock } from "@agentclientprotocol/sdk";
+import type { ImageContent } from "../../ai/messages.ts";
+import { UserError } from "../../base/errors.ts";
+
+export interface Prompt {
+  /** What the user typed, with each mention as a path or an address. */
+  text: string;
+  /** The contents that the editor sent for those mentions. They may be newer than the files. */
+  context: { text: string; isOnDisk: boolean }[];
+  images: ImageContent[];
+}
+
+export function promptOf(blocks: ContentBlock[]): Prompt {
+  const prompt: Prompt = { text: "", context: [], images: [] };
+  let afterMention = false;
+  const append = (text: string, isMention: boolean): void => {
+    const isJoined = /\S$/.test(prompt.text) && (isMention || /^\w/.test(text));
+    prompt.text += (isJoined ? (isMention || afterMention ? " " : "\n") : "") + text;
+    afterMention = isMention;
+  };
+  for (const block of blocks) {
+    if (block.type === "text") append(block.text, false);
+    else if (block.type === "image") prompt.images.push({ type: "image", data: block.data, mimeType: block.mimeType });
+    else if (block.type === "resource_link") append(mentionOf(block.uri), true);
+    else if (block.type === "resource") {
+      const { resource } = block;
+      append(mentionOf(resource.uri), true);
+      if ("text" in resource) {
+        const text = `<file name="${nameOf(resource.uri).replaceAll('"', "&quot;")}">\n${resource.text}\n</file>`;
+        prompt.context.push({ text, isOnDisk: resource.uri.startsWith("file:") });
+      } else if (resource.mimeType?.startsWith("image/")) {
+        prompt.images.push({ type: "image", data: resource.blob, mimeType: resource.mimeType });
+      }
+    } else throw new UserError("Belay takes no audio. Send text or an image.");
+  }
+  return prompt;
+}
+
+/** A local file's path, with the lines that were selected; any other address as it is. */
+function nameOf(uri: string): string {
+  try {
+    return fileURLToPath(uri) + new URL(uri).hash;
+  } catch {
+    return uri;
+  }
+}
+
+/** Quoted if need be, so that a template takes it for one argument. */
+function mentionOf(uri: string): string {
+  const name = nameOf(uri);
+  return /\s/.test(name) ? `"${name}"` : name;
+}

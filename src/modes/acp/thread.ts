@@ -1,0 +1,222 @@
+import type { ContentBlock, SessionUpdate, StopReason } from "@agentclientprotocol/sdk";
+import { ExitStatus, messageOf, UserError } from "../../base/errors.ts";
+import type { Outcome, SessionEvent } from "../../protocol/events.ts";
+import type { SessionHandle, Watch } from "../../protocol/handle.ts";
+import type { SessionFacts } from "../../protocol/state.ts";
+import type { Notice, Question } from "../../protocol/ui.ts";
+import { availableCommands, ownCommand } from "./commands.ts";
+import { configOptionsOf } from "./config-options.ts";
+import { type Prompt, promptOf } from "./prompt.ts";
+import { ask, type Editor } from "./questions.ts";
+import { Updates } from "./updates.ts";
+
+/** A prompt that the editor waits for, and what has become of it so far. */
+interface Turn {
+  isCancelled?: boolean;
+  isCutOff?: boolean;
+  outcome?: Outcome;
+}
+
+/** One session, as a thread in the editor. */
+export class Thread {
+  /** The editor's name for it, which stays even if an extension moves the handle to another session. */
+  readonly id: string;
+  readonly handle: SessionHandle;
+  readonly #editor: Editor;
+  readonly #watch: Watch;
+  readonly #updates: Updates;
+  readonly #turns = new Set<Turn>();
+  readonly #questions = new Map<string, AbortController>();
+  /** The last of each kind of update that is sent only when it changes. */
+  readonly #published = new Map<string, string>();
+  #facts: SessionFacts;
+  /** The number of the last event that has gone to the editor, and who waits for a later one. */
+  #seq: number;
+  #waiters: { seq: number; resume(): void }[] = [];
+  #following: Promise<void> | undefined;
+
+  constructor(handle: SessionHandle, watch: Watch, editor: Editor) {
+    this.id = watch.snapshot.sessionId;
+    this.handle = handle;
+    this.#editor = editor;
+    this.#watch = watch;
+    this.#facts = watch.snapshot;
+    this.#seq = watch.seq;
+    this.#updates = new Updates(watch.snapshot.cwd, Boolean(editor.capabilities.session?.notices));
+  }
+
+  /** Starts to pass events on. An editor drops those of a session whose id it has not been given yet. */
+  follow(): void {
+    this.#following ??= this.#forwardEvents().catch(() => this.handle.close());
+  }
+
+  /** Sends the whole branch, including what a summary has replaced for the model. */
+  async replay(): Promise<void> {
+    const { entries } = await this.handle.send({ type: "get_branch" });
+    await this.#send(this.#updates.ofHistory(entries));
+  }
+
+  /** Tells the editor of the commands, the pickers and the context's use, where they have changed. */
+  async publish(): Promise<void> {
+    const [commands, configOptions] = await Promise.all([availableCommands(this.handle), configOptionsOf(this.handle)]);
+    await this.#sendIfNew({ sessionUpdate: "available_commands_update", availableCommands: commands });
+    await this.#sendIfNew({ sessionUpdate: "config_option_update", configOptions });
+    await this.#publishUsage();
+  }
+
+  /** Resolves once the run has ended and the editor has every update of it. */
+  async prompt(blocks: ContentBlock[]): Promise<StopReason> {
+    const turn: Turn = {};
+    this.#turns.add(turn);
+    try {
+      await this.#perform(promptOf(blocks), turn);
+    } catch (error) {
+      if (!turn.isCancelled) throw error;
+    } finally {
+      await this.#caughtUp();
+      this.#turns.delete(turn);
+    }
+    const { isCancelled, isCutOff, outcome } = turn;
+    if (isCancelled || outcome?.status === "interrupted") return "cancelled";
+    if (!outcome || outcome.status === "done") return "end_turn";
+    if (outcome.status === "failed" && !isCutOff) throw new UserError(outcome.reason, ExitStatus.failed);
+    await this.#tell({ message: outcome.reason, notifyType: "warning" });
+    return outcome.status === "limit" ? "max_turn_requests" : "max_tokens";
+  }
+
+  async cancel(): Promise<void> {
+    for (const turn of this.#turns) turn.isCancelled = true;
+    const cleared = this.handle.send({ type: "clear_queue" });
+    const aborted = this.handle.send({ type: "abort" });
+    const dismissed = [...this.#questions.keys()].map((id) =>
+      this.handle.send({ type: "extension_ui_response", id, cancelled: true }),
+    );
+    await Promise.all([cleared, aborted, ...dismissed]);
+  }
+
+  async close(): Promise<void> {
+    for (const turn of this.#turns) turn.isCancelled = true;
+    await this.handle.close();
+  }
+
+  async #perform({ text, context, images }: Prompt, turn: Turn): Promise<void> {
+    const { handle } = this;
+    const [, name = "", argument = ""] = /^\/(\S+)(.*)/s.exec(text) ?? [];
+    const command = ownCommand(name);
+    if (command) {
+      const message = await command.run(handle, argument.trim());
+      if (message) await this.#tell({ message, notifyType: "info" });
+    } else {
+      const { commands } = name ? await handle.send({ type: "get_commands" }) : { commands: [] };
+      // A template splits what follows it into words, so it gets the paths of files and not their text.
+      const isTemplate = commands.some((one) => one.name === name && one.source === "prompt");
+      const attached = context.filter(({ isOnDisk }) => !(isTemplate && isOnDisk)).map((part) => part.text);
+      await handle.send({
+        type: "prompt",
+        message: [text, ...attached].join("\n\n"),
+        images,
+        streamingBehavior: "followUp",
+      });
+      // The cancellation may have come before there was a run to stop.
+      if (turn.isCancelled) await handle.send({ type: "abort" });
+      await handle.send({ type: "wait" });
+    }
+    if (name) await this.publish();
+  }
+
+  async #forwardEvents(): Promise<void> {
+    const { snapshot, events } = this.#watch;
+    try {
+      await this.#send(snapshot.notices.map((notice) => this.#updates.ofNotice(notice)));
+      await this.#send(
+        Object.entries(snapshot.widgets).flatMap(([key, { widgetView }]) => this.#updates.ofWidget(key, widgetView)),
+      );
+      for (const question of snapshot.questions) this.#ask(question);
+      for await (const { seq, event } of events) {
+        await this.#send(this.#updates.ofEvent(event));
+        await this.#note(event);
+        this.#reach(seq);
+      }
+    } finally {
+      this.#reach(Number.POSITIVE_INFINITY);
+    }
+  }
+
+  /** Never waits for the session, which may itself be waiting for this thread to read on. */
+  async #note(event: SessionEvent): Promise<void> {
+    if (event.type === "agent_settled") {
+      for (const turn of this.#turns) turn.outcome = event.outcome;
+    } else if (event.type === "turn_end") {
+      for (const turn of this.#turns) turn.isCutOff = event.message.stopReason === "length";
+    } else if (event.type === "facts_changed") {
+      this.#facts = { ...this.#facts, ...event.facts };
+      if (event.facts.model || event.facts.thinkingLevel) this.publish().catch(ignoreClosure);
+      await this.#publishUsage();
+    } else if (event.type === "question_closed") {
+      this.#questions.get(event.id)?.abort();
+      this.#questions.delete(event.id);
+    } else if (event.type === "extension_ui_request" && "title" in event && event.method !== "setTitle") {
+      this.#ask(event);
+    }
+  }
+
+  /** A question that the editor fails to answer counts as cancelled, never as allowed. */
+  #ask(question: Question): void {
+    const controller = new AbortController();
+    const { signal } = controller;
+    const respond = async (): Promise<void> => {
+      const type = "extension_ui_response";
+      try {
+        const answer = await ask(question, { ...this.#editor, sessionId: this.id, signal });
+        await this.handle.send({ type, id: question.id, ...answer });
+      } catch (error) {
+        if (signal.aborted) return;
+        await this.#tell({
+          message: `"${question.title}" went unanswered. ${messageOf(error)}`,
+          notifyType: "warning",
+        });
+        await this.handle.send({ type, id: question.id, cancelled: true });
+      }
+    };
+    this.#questions.set(question.id, controller);
+    respond().catch(ignoreClosure);
+  }
+
+  /** Resolves when every event so far has been passed on. */
+  async #caughtUp(): Promise<void> {
+    const { seq, events } = await this.handle.watch();
+    await events[Symbol.asyncIterator]().return?.();
+    if (seq > this.#seq) await new Promise<void>((resume) => this.#waiters.push({ seq, resume }));
+  }
+
+  #reach(seq: number): void {
+    this.#seq = seq;
+    for (const waiter of this.#waiters) if (waiter.seq <= seq) waiter.resume();
+    this.#waiters = this.#waiters.filter((waiter) => waiter.seq > seq);
+  }
+
+  async #publishUsage(): Promise<void> {
+    const { contextUsage, cost } = this.#facts;
+    if (!contextUsage) return;
+    const { tokens: used, contextWindow: size } = contextUsage;
+    await this.#sendIfNew({ sessionUpdate: "usage_update", used, size, cost: { amount: cost, currency: "USD" } });
+  }
+
+  async #sendIfNew(update: SessionUpdate): Promise<void> {
+    const text = JSON.stringify(update);
+    if (this.#published.get(update.sessionUpdate) === text) return;
+    this.#published.set(update.sessionUpdate, text);
+    await this.#send([update]);
+  }
+
+  #tell(notice: Notice): Promise<void> {
+    return this.#send([this.#updates.ofNotice(notice)]);
+  }
+
+  async #send(updates: Iterable<SessionUpdate>): Promise<void> {
+    for (const update of updates) await this.#editor.client.notify("session/update", { sessionId: this.id, update });
+  }
+}
+
+/** For work that nobody waits for, and that fails only because the session or the connection has ended. */
+export function ignoreClosure(): void {}

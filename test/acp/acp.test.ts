@@ -1,0 +1,242 @@
+import path from "node:path";
+import { pathToFileURL } from "node:url";
+import { describe, expect, test } from "vitest";
+import { bash, call } from "../support/model-server.ts";
+import { newUser } from "../support/user.ts";
+import { openEditor } from "./editor.ts";
+
+async function setUp(world, options) {
+  const user = await newUser(world);
+  const editor = await openEditor(user, options);
+  return { user, editor, thread: await editor.start() };
+}
+
+const choose = (kind) => (request) => request.options.find((option) => option.kind === kind);
+const edit = call("edit", { path: "a.txt", edits: [{ oldText: "two", newText: "2" }] });
+const extension = (body) => ({ "extensions/test.ts": `export default (pi) => { ${body} };` });
+
+describe("a prompt", () => {
+  test("streams thinking and text, all before its answer", async () => {
+    const text = "é🙂 word ".repeat(2000);
+    const { editor, thread } = await setUp({ replies: [{ thinking: "Let me see.", text }] });
+    expect(editor.greeting).toMatchObject({ protocolVersion: 1, agentCapabilities: { loadSession: true } });
+    expect(await thread.prompt("hi")).toBe("end_turn");
+    expect([editor.text("agent_thought_chunk"), editor.text()]).toEqual(["Let me see.", text]);
+    expect(editor.all("agent_message_chunk").length).toBeGreaterThan(1);
+    expect(editor.all("usage_update").at(-1)).toMatchObject({ size: 200_000 });
+    expect([await editor.hangUp(), editor.stderr]).toEqual([0, ""]);
+  });
+
+  test("shows tool calls with diffs, output and failures", async () => {
+    const replies = [edit, call("write", { path: "b.txt", content: "new\n" }), bash("echo '```'; exit 3"), "done"];
+    const { user, editor, thread } = await setUp({ replies, files: { "a.txt": "one\ntwo\nthree" } });
+    await thread.prompt("go");
+    const [a, b] = ["a.txt", "b.txt"].map((name) => path.join(user.cwd, name));
+    expect(editor.calls()).toMatchObject([
+      {
+        title: "edit a.txt",
+        kind: "edit",
+        status: "completed",
+        locations: [{ path: a, line: 2 }],
+        content: [{ type: "diff", path: a, oldText: "one\ntwo\nthree", newText: "one\n2\nthree" }],
+      },
+      { content: [{ type: "diff", path: b, oldText: null, newText: "new\n" }] },
+      { kind: "execute", status: "failed", content: [{ content: { text: expect.stringMatching(/^````\n```\n/) } }] },
+    ]);
+  });
+
+  test("carries mentions, unsaved text and images", async () => {
+    const { user, thread } = await setUp();
+    const uri = pathToFileURL(path.join(user.cwd, "my file.ts")).href;
+    const data = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+    await thread.prompt(
+      "Compare ",
+      { type: "resource", resource: { uri: `${uri}#L1:2`, text: "unsaved" } },
+      "with",
+      { type: "resource_link", name: "x", uri: "file:///x" },
+      { type: "image", mimeType: "image/png", data },
+    );
+    const name = `${user.cwd}/my file.ts#L1:2`;
+    expect(user.sent("user").at(-1)).toBe(`Compare "${name}" with /x\n\n<file name="${name}">\nunsaved\n</file>`);
+    expect(JSON.stringify(user.model.requests)).toContain(data);
+  });
+
+  test("that fails says why, and the next one works", async () => {
+    const { thread } = await setUp({ replies: [{ status: 400, error: "Bad tide" }, "fine"] });
+    await expect(thread.prompt("hi")).rejects.toThrow("Bad tide");
+    await expect(thread.prompt(" ")).rejects.toThrow("empty");
+    expect(await thread.prompt("again")).toBe("end_turn");
+  });
+
+  test("ends at a limit with the protocol's reason for it", async () => {
+    const replies = [bash("true"), { text: "cut", finish: "length" }];
+    const { thread } = await setUp({ replies }, { args: ["--max-turns", "1"] });
+    expect(await thread.prompt("go")).toBe("max_turn_requests");
+    const other = await setUp({ replies: replies.slice(1) });
+    expect(await other.thread.prompt("go")).toBe("max_tokens");
+  });
+
+  test("is cancelled at once, in a reply or in a command", async () => {
+    const { user, editor, thread } = await setUp({ replies: [{ text: "so", hang: true }] });
+    expect((await Promise.all([thread.prompt("early"), thread.cancel()]))[0]).toBe("cancelled");
+    for (const [reply, started] of [
+      [{ text: "Thinking", hang: true }, () => editor.text().includes("Thinking")],
+      [bash("touch started; sleep 100"), () => user.has("started")],
+    ]) {
+      user.model.replies = [reply];
+      const running = thread.prompt("go");
+      await expect.poll(started).toBe(true);
+      await thread.cancel();
+      expect(await running).toBe("cancelled");
+    }
+    expect(editor.calls()).toMatchObject([{ status: "failed" }]);
+    user.model.replies = ["done"];
+    expect(await thread.prompt("go")).toBe("end_turn");
+  });
+});
+
+describe("permission to leave the sandbox", () => {
+  const replies = [bash("touch ../outside", { unsandboxed: true }), "done"];
+
+  test.each([
+    ["granted", choose("allow_once"), true],
+    ["refused", choose("reject_once"), false],
+    ["answered with an unknown option", () => ({ optionId: "other" }), false],
+    ["lost to an error in the editor", () => Promise.reject(new Error("No dialog")), false],
+  ])("is %s", async (_, permit, ran) => {
+    const { user, editor, thread } = await setUp({ replies }, { permit });
+    expect(await thread.prompt("go")).toBe("end_turn");
+    const [{ toolCallId, status }] = editor.calls();
+    expect(editor.permissions).toMatchObject([{ toolCall: { toolCallId } }]);
+    expect([user.has("../outside"), status]).toEqual([ran, ran ? "completed" : "failed"]);
+  });
+
+  test("is withdrawn by a cancellation", async () => {
+    const { user, editor, thread } = await setUp({ replies }, { permit: () => new Promise(() => {}) });
+    const running = thread.prompt("go");
+    await expect.poll(() => editor.permissions.length).toBe(1);
+    await thread.cancel();
+    expect([await running, user.has("../outside")]).toEqual(["cancelled", false]);
+  });
+});
+
+describe("sessions", () => {
+  test("are listed, loaded with their history, and go on", async () => {
+    const { user, editor, thread } = await setUp({ replies: [edit, "Edited."], files: { "a.txt": "two\n" } });
+    await thread.prompt("first");
+    await editor.hangUp();
+
+    const later = await openEditor(user);
+    const { sessions } = await later.agent.request("session/list", { cwd: user.cwd });
+    expect(sessions).toMatchObject([{ sessionId: thread.sessionId, title: "first" }]);
+    const loaded = await later.load(thread.sessionId);
+    expect([later.text("user_message_chunk"), later.text()]).toEqual(["first", "Edited."]);
+    expect(later.calls()).toEqual(editor.calls());
+    await loaded.prompt("second");
+    expect(user.sent("user")).toEqual(["first", "second"]);
+  });
+
+  test("are shared with the terminal once closed, and resume without a replay", async () => {
+    const { user, editor, thread } = await setUp();
+    await thread.prompt("first");
+    await editor.agent.request("session/close", { sessionId: thread.sessionId });
+    await expect(thread.prompt("lost")).rejects.toThrow(/not found/i);
+    await user.belay("-c", "-p", "second");
+    await (await editor.load(thread.sessionId, "session/resume")).prompt("third");
+    expect([user.sent("user"), editor.text("user_message_chunk")]).toEqual([["first", "second", "third"], ""]);
+  });
+
+  test("run side by side", async () => {
+    const { editor, thread } = await setUp({ replies: [{ text: "slow", hang: true }, "quick"] });
+    const running = thread.prompt("one");
+    await expect.poll(editor.text).toBe("slow");
+    const other = await editor.start();
+    expect(await other.prompt("two")).toBe("end_turn");
+    expect(editor.all("agent_message_chunk").map((one) => one.sessionId)).toEqual([thread.sessionId, other.sessionId]);
+    await editor.agent.request("session/close", { sessionId: thread.sessionId });
+    expect(await running).toBe("cancelled");
+  });
+
+  test("that cannot be opened say why", async () => {
+    const { user, editor } = await setUp();
+    await expect(editor.load("unknown")).rejects.toThrow(/not found/i);
+    await expect(editor.start({ cwd: "project" })).rejects.toThrow("absolute");
+    await expect(editor.start({ cwd: path.join(user.cwd, "gone") })).rejects.toThrow("not a folder");
+  });
+
+  test.each(["hang-up", "SIGTERM"])("stop their commands at a %s", async (ending) => {
+    const { user, editor, thread } = await setUp({ replies: [bash("echo $$ > pid; sleep 100")] }, { args: ["--sandbox", "off"] });
+    thread.prompt("go").catch(() => {});
+    await expect.poll(() => user.has("pid") && user.read("pid")).toMatch(/\d\n/);
+    if (ending === "SIGTERM") editor.child.kill();
+    else editor.child.stdin.end();
+    expect((await editor.ended)[0]).toBe(ending === "SIGTERM" ? 143 : 0);
+    expect(() => process.kill(Number(user.read("pid")), 0)).toThrow("ESRCH");
+  });
+});
+
+test("the model and the thinking level are the editor's to choose", async () => {
+  const { user, thread } = await setUp({ model: { reasoning: true } });
+  expect(thread.configOptions).toMatchObject([
+    { category: "model", currentValue: "test/first", options: [{ value: "test/first" }, { value: "test/second" }] },
+    { category: "thought_level", currentValue: "medium" },
+  ]);
+  expect((await thread.set("thinking", "high")).configOptions[1].currentValue).toBe("high");
+  await expect(thread.set("thinking", "utmost")).rejects.toThrow("level");
+  expect((await thread.set("model", "test/second")).configOptions).toMatchObject([{ currentValue: "test/second" }]);
+  await thread.prompt("hi");
+  expect(user.model.requests.at(-1).model).toBe("second");
+});
+
+describe("commands", () => {
+  test("of a project are offered once it is trusted", async () => {
+    const files = { ".pi/prompts/fix.md": "---\nargument-hint: <file>\n---\nFix $@." };
+    const { user, editor, thread } = await setUp({ files }, { capabilities: { session: { notices: {} } } });
+    const offered = () => editor.all("available_commands_update").at(-1)?.availableCommands.map(({ name }) => name);
+    await expect.poll(offered).toContain("trust");
+    expect(offered()).not.toContain("fix");
+    expect(editor.all("notice")).toMatchObject([{ title: expect.stringContaining("not trusted") }]);
+    await thread.prompt("/trust");
+    expect(offered()).toContain("fix");
+    await thread.prompt("/fix ", { type: "resource", resource: { uri: "file:///a.ts", text: "code" } });
+    expect(user.sent("user").at(-1)).toBe("Fix /a.ts.");
+  });
+
+  test("show and undo a change", async () => {
+    const { user, editor, thread } = await setUp({ replies: [edit, "done"], files: { "a.txt": "two\n" } });
+    for (const text of ["go", "/diff", "/undo"]) await thread.prompt(text);
+    expect(editor.text()).toMatch(/-two\n\+2.*restored a.txt/s);
+    expect(user.read("a.txt")).toBe("two\n");
+  });
+});
+
+describe("an extension", () => {
+  const config = extension(`
+    console.log("noise");
+    pi.registerCommand("quiz", { handler: async (_, { ui }) => {
+      const answers = [await ui.confirm("Sure?", "Really"), await ui.select("Which?", ["a", "b"]), await ui.input("Name?")];
+      ui.notify(JSON.stringify(answers));
+    } });`);
+
+  test("asks through forms", async () => {
+    const fill = ({ requestedSchema }) => requestedSchema.properties.answer.enum?.[1] ?? "typed";
+    const capabilities = { elicitation: { form: {} } };
+    const { editor, thread } = await setUp({ config }, { capabilities, fill, permit: choose("reject_once") });
+    expect(await thread.prompt("/quiz")).toBe("end_turn");
+    expect([editor.text().trim(), editor.stderr]).toEqual(['[false,"b","typed"]', "noise\n"]);
+  });
+
+  test("asks through permission requests in an editor without forms", async () => {
+    const { editor, thread } = await setUp({ config }, { permit: choose("allow_once") });
+    await thread.prompt("/quiz");
+    expect(editor.text()).toMatch(/"Name\?" went unanswered.*\[true,"a",null\]/s);
+  });
+
+  test("may ask while the session starts", async () => {
+    const asking = extension(`pi.on("session_start", async (_, { ui }) => ui.notify("got " + await ui.confirm("Go?", "")));`);
+    const { editor, thread } = await setUp({ config: asking }, { permit: choose("allow_once") });
+    await thread.prompt("hi");
+    expect(editor.text()).toContain("got true");
+    await expect.poll(() => editor.all("config_option_update").length).toBe(1);
+  });
+});
