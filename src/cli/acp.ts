@@ -1,5 +1,5 @@
 import fs from "node:fs";
-import type { SessionInfo } from "@agentclientprotocol/sdk";
+import type { McpServer, SessionInfo } from "@agentclientprotocol/sdk";
 import { UserError } from "../base/errors.ts";
 import { stateDirOf } from "../config/folders.ts";
 import { loadProjectConfig } from "../config/project.ts";
@@ -9,7 +9,8 @@ import type { Opening } from "../modes/acp/agent.ts";
 import { runAcp } from "../modes/acp/run.ts";
 import { tell } from "../modes/headless/diagnostics.ts";
 import type { SessionHandle } from "../protocol/handle.ts";
-import { AgentSession } from "../session/agent-session.ts";
+import { openSession } from "./open.ts";
+import type { ExtensionFactory } from "../extensions/api.ts";
 import { openStored, sessionDirOf, sessionsRootOf } from "../session/storage.ts";
 import { type Arguments, parseArguments } from "./arguments.ts";
 import { choicesOf } from "./choices.ts";
@@ -29,11 +30,12 @@ export async function runAcpMode({ flags }: Arguments, location: ConfigLocation)
     const config = loadProjectConfig({ agentDir, cwd: realFolder(folder) }, choices.approve);
     const file = sessionId && findById(config.cwd, sessionId, sessionDirOf(config, choices));
     if (sessionId !== undefined && !file) return undefined;
-    return AgentSession.open({
+    return openSession({
       ...choices,
       config,
       mode: "rpc",
       sessionManager: file ? openStored(file, config, choices) : openHistory(flags, config, choices),
+      extensionFactories: mcpServers.length > 0 ? [registering(mcpServers)] : [],
       onProgress: tell,
       readFlags: (declared) => parseArguments(process.argv.slice(2), declared).extensionFlags,
     });
@@ -64,4 +66,20 @@ export async function runAcpMode({ flags }: Arguments, location: ConfigLocation)
 function realFolder(folder: string): string {
   if (fs.statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return fs.realpathSync.native(folder);
   throw new UserError(`${folder} is not a folder. Open the project again in the editor.`);
+}
+
+/** An extension that gives the session the editor's MCP servers. */
+function registering(servers: McpServer[]): ExtensionFactory {
+  // The editor's values are final, but in mcp.json's format "$" would name a variable and "!" a command.
+  const literal = (pairs: { name: string; value: string }[]): Record<string, string> =>
+    Object.fromEntries(pairs.map(({ name, value }) => [name, value.replace(/\$|^!/g, "$$$&")]));
+  return (pi) => {
+    for (const server of servers) {
+      const config =
+        "command" in server
+          ? { command: server.command, args: server.args, env: literal(server.env) }
+          : { type: server.type, url: server.url, headers: literal(server.headers) };
+      pi.registerMcpServer(server.name.replace(/[^\w-]+/g, "-"), config);
+    }
+  };
 }

@@ -96,7 +96,7 @@ describe("a prompt", () => {
 });
 
 describe("permission to leave the sandbox", () => {
-  const replies = [bash("touch ../outside", { unsandboxed: true }), "done"];
+  const replies = [bash("touch ../outside", { outside: true }), "done"];
 
   test.each([
     ["granted", choose("allow_once"), true],

@@ -150,7 +150,7 @@ describe("belay config", () => {
     await user.belay("install", "./pack");
     await user.belay("config", "off", "prompts/hello", "builtin:mcp");
     expect((await user.belay("config")).stdout).toMatch(
-      /^off prompts\/hello .*\non {2}prompts\/other .*\noff builtin:mcp/,
+      /^off prompts\/hello .*\non {2}prompts\/other .*\noff builtin:mcp/s,
     );
     await user.belay("config", "-l", "on", "hello");
     expect([await greeting(), await greeting("-a")]).toEqual(["/hello", "one"]);

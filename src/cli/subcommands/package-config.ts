@@ -1,6 +1,7 @@
 import path from "node:path";
 import { ExitStatus, UserError } from "../../base/errors.ts";
 import { didYouMean } from "../../base/suggest.ts";
+import { BUILTINS } from "../../builtin/catalog.ts";
 import { resolveUserPath } from "../../config/folders.ts";
 import { configuredResources, packageResources } from "../../config/packages/contents.ts";
 import { switchResource } from "../../config/packages/manage.ts";
@@ -10,7 +11,6 @@ import { RESOURCE_KINDS, type Resource, type Warn } from "../../config/resource.
 import { BUILTIN_PREFIX, builtinSwitches, looseResources } from "../../config/resource-index.ts";
 import type { SettingsScope } from "../../config/settings.ts";
 
-const BUILTIN_NAMES = ["mcp"];
 const VISIBLE_ROWS = 15;
 
 /** Such as "2 extensions, 1 skill". */
@@ -52,7 +52,7 @@ async function allResources(config: ProjectConfig, warn: Warn): Promise<Resource
   for (const kind of RESOURCE_KINDS) resources.push(...(await looseResources(config, kind, warn)));
   resources.push(...(await configuredResources(config, RESOURCE_KINDS, { warn, onProgress: warn })));
   const switches = builtinSwitches(config);
-  const builtins = BUILTIN_NAMES.map(
+  const builtins = Object.keys(BUILTINS).map(
     (name): Resource => ({
       kind: "extensions",
       enabled: switches.get(name) ?? true,

@@ -1,4 +1,4 @@
-import type { AgentContext, ClientCapabilities, PermissionOptionKind } from "@agentclientprotocol/sdk";
+import type { AgentContext, ClientCapabilities, PermissionOptionKind, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { UserError } from "../../base/errors.ts";
 import { isRecord } from "../../base/schema.ts";
 import type { Answer, Question } from "../../protocol/ui.ts";
@@ -19,7 +19,8 @@ interface Asking extends Editor {
 export async function ask(question: Question, asking: Asking): Promise<Answer> {
   const hasForms = Boolean(asking.capabilities.elicitation?.form);
   if (question.method === "confirm") {
-    return { confirmed: (await requestPermission(question, ["Yes", "No"], asking)) === "Yes" };
+    const label = await requestPermission(question, ["Yes", "No"], asking);
+    return label === undefined ? { cancelled: true } : { confirmed: label === "Yes" };
   }
   let value: string | undefined;
   if (question.method === "select" && (question.toolCallId || !hasForms)) {
@@ -48,13 +49,11 @@ async function requestPermission(
   const standIn = { toolCallId: id, title: title.split("\n", 1).join(), content };
   if (!toolCallId)
     await client.notify("session/update", { sessionId, update: { sessionUpdate: "tool_call", ...standIn } });
+  const toolCall: ToolCallUpdate = toolCallId ? { toolCallId, status: "pending", content } : standIn;
+  const options = labels.map((name) => ({ optionId: name, name, kind: kindOf(name) }));
   const { outcome } = await client.request(
     "session/request_permission",
-    {
-      sessionId,
-      toolCall: toolCallId ? { toolCallId, status: "pending", content } : standIn,
-      options: labels.map((name) => ({ optionId: name, name, kind: kindOf(name) })),
-    },
+    { sessionId, toolCall, options },
     { cancellationSignal: signal },
   );
   const label = outcome.outcome === "selected" ? labels.find((one) => one === outcome.optionId) : undefined;

@@ -70,7 +70,7 @@ export function describeResult(call: RunningTool, result: Result, isError: boole
   if (isError) return { toolCallId, status: "failed", content: outputOf(result) };
   const file = fileOf(call, cwd);
   const details = isRecord(result.details) ? result.details : {};
-  const diffs = file ? diffsOf(file, call, details) : [];
+  const diffs = file ? diffsOf(file, details) : [];
   const line = details.firstChangedLine;
   return {
     toolCallId,
@@ -81,15 +81,12 @@ export function describeResult(call: RunningTool, result: Result, isError: boole
 }
 
 /** A diff for each changed part of the file, taken from the stored result so that a loaded session has them too. */
-function diffsOf(file: string, { toolName, args }: RunningTool, details: Record<string, unknown>): ToolCallContent[] {
-  const { patch, diff, added, removed } = details;
+function diffsOf(file: string, { patch, diff }: Record<string, unknown>): ToolCallContent[] {
   if (patch && typeof patch === "string") {
     const hunks = patch.split(/\n@@[^\n]*/).slice(1);
-    return hunks.map((hunk) => ({ type: "diff", path: file, oldText: sideOf(hunk, "-"), newText: sideOf(hunk, "+") }));
+    return hunks.map((hunk) => ({ type: "diff", path: file, oldText: sideOf(hunk, "-") || null, newText: sideOf(hunk, "+") }));
   }
-  if (toolName === "write" && added && !removed && typeof args.content === "string") {
-    return [{ type: "diff", path: file, oldText: null, newText: args.content }];
-  }
+  // A very large change has no patch, only the start of a listing.
   return diff && typeof diff === "string" ? [textContent(fenced(diff, "diff"))] : [];
 }
 

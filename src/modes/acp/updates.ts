@@ -98,7 +98,7 @@ export class Updates {
     const running = new Set(this.#calls.keys());
     for (const entry of entries) {
       if (entry.type === "custom_message" && entry.display) yield aside(textOf(entry.content));
-      if (entry.type !== "message") continue;
+      if (entry.type !== "message" || entry.message.role === "system") continue;
       const { message } = entry;
       yield* wordsOf(message);
       if (message.role === "toolResult") yield* this.#finish(message.toolCallId, message, message.isError);
