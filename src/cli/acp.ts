@@ -4,17 +4,17 @@ import { UserError } from "../base/errors.ts";
 import { stateDirOf } from "../config/folders.ts";
 import { loadProjectConfig } from "../config/project.ts";
 import type { ConfigLocation } from "../config/settings.ts";
+import type { ExtensionFactory } from "../extensions/api.ts";
 import { findById } from "../history/locate.ts";
 import type { Opening } from "../modes/acp/agent.ts";
 import { runAcp } from "../modes/acp/run.ts";
 import { tell } from "../modes/headless/diagnostics.ts";
 import type { SessionHandle } from "../protocol/handle.ts";
-import { openSession } from "./open.ts";
-import type { ExtensionFactory } from "../extensions/api.ts";
 import { openStored, sessionDirOf, sessionsRootOf } from "../session/storage.ts";
 import { type Arguments, parseArguments } from "./arguments.ts";
 import { choicesOf } from "./choices.ts";
 import { openHistory } from "./history.ts";
+import { openSession } from "./open.ts";
 
 const SESSION_FLAGS = ["continue", "resume", "session", "session-id", "fork"] as const;
 

@@ -165,7 +165,10 @@ describe("sessions", () => {
   });
 
   test.each(["hang-up", "SIGTERM"])("stop their commands at a %s", async (ending) => {
-    const { user, editor, thread } = await setUp({ replies: [bash("echo $$ > pid; sleep 100")] }, { args: ["--sandbox", "off"] });
+    const { user, editor, thread } = await setUp(
+      { replies: [bash("echo $$ > pid; sleep 100")] },
+      { args: ["--sandbox", "off"] },
+    );
     thread.prompt("go").catch(() => {});
     await expect.poll(() => user.has("pid") && user.read("pid")).toMatch(/\d\n/);
     if (ending === "SIGTERM") editor.child.kill();
@@ -192,7 +195,11 @@ describe("commands", () => {
   test("of a project are offered once it is trusted", async () => {
     const files = { ".pi/prompts/fix.md": "---\nargument-hint: <file>\n---\nFix $@." };
     const { user, editor, thread } = await setUp({ files }, { capabilities: { session: { notices: {} } } });
-    const offered = () => editor.all("available_commands_update").at(-1)?.availableCommands.map(({ name }) => name);
+    const offered = () =>
+      editor
+        .all("available_commands_update")
+        .at(-1)
+        ?.availableCommands.map(({ name }) => name);
     await expect.poll(offered).toContain("trust");
     expect(offered()).not.toContain("fix");
     expect(editor.all("notice")).toMatchObject([{ title: expect.stringContaining("not trusted") }]);
@@ -233,7 +240,9 @@ describe("an extension", () => {
   });
 
   test("may ask while the session starts", async () => {
-    const asking = extension(`pi.on("session_start", async (_, { ui }) => ui.notify("got " + await ui.confirm("Go?", "")));`);
+    const asking = extension(
+      `pi.on("session_start", async (_, { ui }) => ui.notify("got " + await ui.confirm("Go?", "")));`,
+    );
     const { editor, thread } = await setUp({ config: asking }, { permit: choose("allow_once") });
     await thread.prompt("hi");
     expect(editor.text()).toContain("got true");

@@ -17,7 +17,10 @@ export async function openEditor(user, { args = [], capabilities = {}, permit, f
     editor.stderr += text;
   });
   const { agent } = client({ name: "test" })
-    .onNotification("session/update", ({ params }) => void editor.updates.push({ ...params.update, sessionId: params.sessionId }))
+    .onNotification(
+      "session/update",
+      ({ params }) => void editor.updates.push({ ...params.update, sessionId: params.sessionId }),
+    )
     .onRequest("session/request_permission", async ({ params }) => {
       editor.permissions.push(params);
       return { outcome: { outcome: "selected", optionId: (await permit(params)).optionId } };
@@ -40,14 +43,19 @@ export async function openEditor(user, { args = [], capabilities = {}, permit, f
   return Object.assign(editor, {
     agent,
     all,
-    greeting: await agent.request("initialize", { protocolVersion: PROTOCOL_VERSION, clientCapabilities: capabilities }),
+    greeting: await agent.request("initialize", {
+      protocolVersion: PROTOCOL_VERSION,
+      clientCapabilities: capabilities,
+    }),
     text: (kind = "agent_message_chunk") =>
       all(kind)
         .map(({ content }) => content.text)
         .join(""),
     /** Each tool call with its updates applied. */
     calls: () =>
-      all("tool_call").map((call) => Object.assign({}, call, ...all("tool_call_update").filter((one) => one.toolCallId === call.toolCallId))),
+      all("tool_call").map((call) =>
+        Object.assign({}, call, ...all("tool_call_update").filter((one) => one.toolCallId === call.toolCallId)),
+      ),
     async start(more = {}) {
       const response = await agent.request("session/new", { cwd: user.cwd, mcpServers: [], ...more });
       return threadOf(response.sessionId, response);

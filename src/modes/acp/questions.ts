@@ -1,4 +1,4 @@
-import type { AgentContext, ClientCapabilities, PermissionOptionKind, ToolCallUpdate } from "@agentclientprotocol/sdk";
+import type { AgentContext, ClientCapabilities, PermissionOptionKind, SendRequestOptions, SessionUpdate } from "@agentclientprotocol/sdk";
 import { UserError } from "../../base/errors.ts";
 import { isRecord } from "../../base/schema.ts";
 import type { Answer, Question } from "../../protocol/ui.ts";
@@ -31,6 +31,8 @@ export async function ask(question: Question, asking: Asking): Promise<Answer> {
   return value === undefined ? { cancelled: true } : { value };
 }
 
+const until = (signal: AbortSignal): SendRequestOptions => ({ cancellationSignal: signal, stopWaitingOnCancel: true });
+
 /** The kind only chooses the button's icon and key; the answer is the label. */
 function kindOf(label: string): PermissionOptionKind {
   if (/^(no|deny|block|reject|cancel|never|do not|don't)\b/i.test(label)) return "reject_once";
@@ -42,24 +44,22 @@ async function requestPermission(
   labels: string[],
   { client, sessionId, signal }: Asking,
 ): Promise<string | undefined> {
-  const update = (toolCallId: string, status: "in_progress" | "completed" | "failed"): Promise<void> =>
-    client.notify("session/update", { sessionId, update: { sessionUpdate: "tool_call_update", toolCallId, status } });
+  const show = (update: SessionUpdate): Promise<void> => client.notify("session/update", { sessionId, update });
   const content = [textContent(fenced([title, message].filter(Boolean).join("\n")))];
-  // A request must be about a call, so a question that has none stands in for one.
-  const standIn = { toolCallId: id, title: title.split("\n", 1).join(), content };
-  if (!toolCallId)
-    await client.notify("session/update", { sessionId, update: { sessionUpdate: "tool_call", ...standIn } });
-  const toolCall: ToolCallUpdate = toolCallId ? { toolCallId, status: "pending", content } : standIn;
+  const toolCall = { toolCallId: toolCallId ?? id, status: "pending" as const, content };
+  // A request must be about a call, so a question that has none is shown as one.
+  if (!toolCallId) await show({ sessionUpdate: "tool_call", title: title.replace(/\n.*/s, ""), ...toolCall });
   const options = labels.map((name) => ({ optionId: name, name, kind: kindOf(name) }));
-  const { outcome } = await client.request(
-    "session/request_permission",
-    { sessionId, toolCall, options },
-    { cancellationSignal: signal },
-  );
-  const label = outcome.outcome === "selected" ? labels.find((one) => one === outcome.optionId) : undefined;
-  if (!toolCallId) await update(id, label ? "completed" : "failed");
-  else if (label && !signal.aborted) await update(toolCallId, "in_progress");
-  return label;
+  let label: string | undefined;
+  try {
+    const response = await client.request("session/request_permission", { sessionId, toolCall, options }, until(signal));
+    const { outcome } = response;
+    if (outcome.outcome === "selected") label = labels.find((one) => one === outcome.optionId);
+    return label;
+  } finally {
+    if (!toolCallId) await show({ sessionUpdate: "tool_call_update", toolCallId: id, status: label ? "completed" : "failed" });
+    else if (label) await show({ sessionUpdate: "tool_call_update", toolCallId, status: "in_progress" });
+  }
 }
 
 async function requestForm(question: Question, { client, sessionId, signal }: Asking): Promise<string | undefined> {
@@ -78,7 +78,7 @@ async function requestForm(question: Question, { client, sessionId, signal }: As
       message: [question.title, "message" in question && question.message].filter(Boolean).join("\n"),
       requestedSchema: { type: "object", properties: { answer }, required: ["answer"] },
     },
-    { cancellationSignal: signal },
+    until(signal),
   );
   const value = response.action === "accept" && isRecord(response.content) && response.content.answer;
   return typeof value === "string" ? value : undefined;

@@ -84,7 +84,12 @@ export function describeResult(call: RunningTool, result: Result, isError: boole
 function diffsOf(file: string, { patch, diff }: Record<string, unknown>): ToolCallContent[] {
   if (patch && typeof patch === "string") {
     const hunks = patch.split(/\n@@[^\n]*/).slice(1);
-    return hunks.map((hunk) => ({ type: "diff", path: file, oldText: sideOf(hunk, "-") || null, newText: sideOf(hunk, "+") }));
+    return hunks.map((hunk) => ({
+      type: "diff",
+      path: file,
+      oldText: sideOf(hunk, "-") || null,
+      newText: sideOf(hunk, "+"),
+    }));
   }
   // A very large change has no patch, only the start of a listing.
   return diff && typeof diff === "string" ? [textContent(fenced(diff, "diff"))] : [];
