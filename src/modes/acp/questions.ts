@@ -1,4 +1,11 @@
-import type { AgentContext, ClientCapabilities, PermissionOptionKind, SendRequestOptions, SessionUpdate } from "@agentclientprotocol/sdk";
+import type {
+  AgentContext,
+  ClientCapabilities,
+  PermissionOptionKind,
+  RequestPermissionRequest,
+  SendRequestOptions,
+  SessionUpdate,
+} from "@agentclientprotocol/sdk";
 import { UserError } from "../../base/errors.ts";
 import { isRecord } from "../../base/schema.ts";
 import type { Answer, Question } from "../../protocol/ui.ts";
@@ -52,12 +59,13 @@ async function requestPermission(
   const options = labels.map((name) => ({ optionId: name, name, kind: kindOf(name) }));
   let label: string | undefined;
   try {
-    const response = await client.request("session/request_permission", { sessionId, toolCall, options }, until(signal));
-    const { outcome } = response;
+    const request: RequestPermissionRequest = { sessionId, toolCall, options };
+    const { outcome } = await client.request("session/request_permission", request, until(signal));
     if (outcome.outcome === "selected") label = labels.find((one) => one === outcome.optionId);
     return label;
   } finally {
-    if (!toolCallId) await show({ sessionUpdate: "tool_call_update", toolCallId: id, status: label ? "completed" : "failed" });
+    if (!toolCallId)
+      await show({ sessionUpdate: "tool_call_update", toolCallId: id, status: label ? "completed" : "failed" });
     else if (label) await show({ sessionUpdate: "tool_call_update", toolCallId, status: "in_progress" });
   }
 }
