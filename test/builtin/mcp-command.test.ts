@@ -71,7 +71,7 @@ test("list explains each server that fails, and still connects the others", asyn
   expect(stderr).toMatch(/"old" is skipped: the SSE transport.*\n.*unknown key "mcpServers.unset.evn"/);
   for (const words of [
     "good: connected, 1 tool",
-    'no program "no-such-program --flag"; "command" names one program',
+    '"no-such-program --flag" is not one program',
     "exited with status 3",
     "| bad token",
     "no answer in 0.2 seconds",

@@ -153,7 +153,7 @@ export class Connection {
 
   private describe(error: unknown): string {
     const advice = error instanceof SignInRequired ? `; run \`belay mcp login ${this.server.name}\`` : "";
-    return messageOf(error) + advice;
+    return messageOf(error).replace(/\.$/, "") + advice;
   }
 
   private fail(error: unknown): void {

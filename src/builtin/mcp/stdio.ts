@@ -8,7 +8,6 @@ import {
   serializeMessage,
   type Transport,
 } from "@modelcontextprotocol/client";
-import { codeOf } from "../../base/errors.ts";
 import { formatSize } from "../../base/truncate.ts";
 import type { SpawnedProcess } from "../../extensions/index.ts";
 import type { Host } from "./host.ts";
@@ -63,8 +62,7 @@ export class StdioTransport implements Transport {
     signal.throwIfAborted();
     const starting = host.spawn(command, args, { cwd, env: { ...inheritedEnv(host), ...env } });
     this.process = await starting.catch((error: unknown) => {
-      const advice = /\s/.test(command) ? '; "command" names one program, and its arguments go in "args"' : "";
-      throw codeOf(error) === "ENOENT" ? new Error(`there is no program "${command}"${advice}`) : error;
+      throw /\s/.test(command) ? new Error(`"${command}" is not one program; its arguments go in "args"`) : error;
     });
     const { child } = this.process;
     child.stdin.on("error", () => {});

@@ -1,5 +1,3 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import fs from "node:fs";
 import readline from "node:readline";
 import { parseArgs } from "node:util";
@@ -23,7 +21,7 @@ import type { Host } from "../../builtin/mcp/host.ts";
 import { reportOn } from "../../builtin/mcp/status.ts";
 import { loadProjectConfig, type ProjectConfig } from "../../config/project.ts";
 import type { ConfigLocation } from "../../config/settings.ts";
-import { startReaper } from "../../workspace/reaper.ts";
+import { spawnProcess } from "../../extensions/processes.ts";
 
 const HELP = `Usage: belay mcp <command>
 
@@ -113,14 +111,7 @@ function hostOf({ agentDir, cwd, settings }: ProjectConfig): Host {
     settings,
     sandbox,
     modelRegistry: new ModelRegistry({ agentDir, settings: { oauthClientIds, proxy } }),
-    async spawn(command, args, options) {
-      const env = { ...options?.env, BELAY_MCP: String(Math.random()) };
-      const child = spawn(command, args, { ...options, env, detached: true });
-      await once(child, "spawn");
-      const reaper = startReaper(`BELAY_MCP=${env.BELAY_MCP}`);
-      reaper.watch(child.pid ? [child.pid] : []);
-      return { child, stop: () => reaper.reap() };
-    },
+    spawn: (command, args, options = {}) => spawnProcess(command, args, options),
   };
 }
 
