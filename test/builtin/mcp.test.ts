@@ -1,5 +1,6 @@
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
+import { jsonServer } from "../support/json-server.ts";
 import { call } from "../support/model-server.ts";
 import { newUser, parseLines } from "../support/user.ts";
 import { configOf, everything, everythingOverHttp, filesystem, scripted } from "./mcp-servers.ts";
@@ -217,6 +218,39 @@ test("a server that refuses initialize is spoken to statelessly", async () => {
   const { user } = await withServer(code);
   await user.belay("-p", "go");
   expect(mcpTools(user)).toEqual(["mcp__s__echo"]);
+});
+
+test("an HTTP server that is busy at first, and later forgets the conversation, is reconnected", async () => {
+  let sessions = 0;
+  const server = await jsonServer({
+    "/mcp": ({ headers, fields: { id, method, params } }, response) => {
+      if (id === undefined) return response.writeHead(method ? 202 : 405).end();
+      if (method === "initialize" && ++sessions === 1) return response.writeHead(503).end();
+      if (method === "tools/call" && headers["mcp-session-id"] === "2") return response.writeHead(404).end();
+      // One result fits every request here.
+      const result = {
+        ...{
+          protocolVersion: params?.protocolVersion,
+          capabilities: { tools: {} },
+          serverInfo: { name: "s", version: "1" },
+        },
+        tools: [{ name: "which", inputSchema: { type: "object" } }],
+        content: [{ type: "text", text: `session ${sessions}` }],
+      };
+      response.writeHead(200, { "content-type": "application/json", "mcp-session-id": String(sessions) });
+      response.end(JSON.stringify({ jsonrpc: "2.0", id, result }));
+    },
+  });
+  const calls = Array.from({ length: 12 }, () => ["mcp__s__which", {}]);
+  const user = await newUser({ config: configOf({ s: { url: `${server.url}/mcp` } }), replies: [{ calls }, "done"] });
+  expect((await user.belay("-p", "go")).stderr).toBe("");
+  expect(user.sent("tool")).toEqual(calls.map(() => "session 3"));
+});
+
+test("a prompt that no server offers is not sent to the model", async () => {
+  const { user } = await withServer();
+  expect((await user.run(["-p", "/mcp__s__nothing"])).stderr).toContain("offers the prompt");
+  expect(user.model.requests).toEqual([]);
 });
 
 test("/mcp shows servers, and a change is saved and takes effect", async () => {

@@ -61,7 +61,10 @@ export class Link {
     let refusal: unknown;
     for (const delays = [...RETRY_DELAYS_MS]; ; ) {
       const link = new Link(options, await transportFor(options), isStateless);
+      // The handshake's last message has no time limit, and heeds no signal.
+      const abandon = (): void => void (server.config.url && link.close());
       try {
+        signal.addEventListener("abort", abandon);
         await link.client.connect(link.transport, { signal, timeout });
         return link;
       } catch (error) {
@@ -73,6 +76,8 @@ export class Link {
         if (isStateless || signal.aborted || !(error instanceof ProtocolError || status === 400)) throw failure;
         isStateless = true;
         refusal = error;
+      } finally {
+        signal.removeEventListener("abort", abandon);
       }
     }
   }

@@ -79,7 +79,9 @@ export class Connection {
     const { link } = this;
     try {
       if (!link) throw new Error(this.error ?? "it is disabled");
-      return await send(link.client, { signal, timeout: this.timeout, resetTimeoutOnProgress: true });
+      // A signal of its own, since Node warns when many calls listen to one.
+      const own = signal && AbortSignal.any([signal]);
+      return await send(link.client, { signal: own, timeout: this.timeout, resetTimeoutOnProgress: true });
     } catch (error) {
       if (signal?.aborted) throw new Error("Cancelled.");
       if (mayRepeat && link?.isForgotten(error)) {

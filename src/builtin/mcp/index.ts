@@ -1,4 +1,5 @@
-import { type ExtensionAPI, type ToolDefinition, textOf } from "../../extensions/index.ts";
+import { messageOf } from "../../base/errors.ts";
+import { type EventResult, type ExtensionAPI, type ToolDefinition, textOf } from "../../extensions/index.ts";
 import { mcpCommand } from "./command.ts";
 import { expandPrompt, promptCommands, usageOf } from "./prompts.ts";
 import { resourceTools } from "./resources.ts";
@@ -13,9 +14,12 @@ export default function mcp(pi: ExtensionAPI): void {
   const servers = new Servers(pi, pi.getContext(), publish);
   const published = new Map<string, ToolDefinition>();
 
-  /** Only on a change, since registering a tool again undoes the choice of whether it is active. */
   function register(tool: ToolDefinition): void {
-    if (JSON.stringify(published.get(tool.name)) !== JSON.stringify(tool)) pi.registerTool(tool);
+    const before = published.get(tool.name);
+    if (JSON.stringify(before) === JSON.stringify(tool)) return;
+    // A new version of a tool stays on or off, so for a new default to apply the old version is withdrawn first.
+    if (before && before.defaultActive !== tool.defaultActive) pi.registerTool({ ...before, exposure: "hidden" });
+    pi.registerTool(tool);
     published.set(tool.name, tool);
   }
 
@@ -48,16 +52,17 @@ export default function mcp(pi: ExtensionAPI): void {
     registerSearch();
   });
   // A prompt that is named before its server has connected is not a command yet.
-  pi.on("input", async ({ text }) => {
+  pi.on("input", async ({ text, source }, ctx): Promise<EventResult<"input"> | undefined> => {
     const [, name, args = ""] = /^\/(mcp__\w+)(?:\s+(.*))?$/s.exec(text) ?? [];
-    if (!name) return undefined;
-    await servers.ready();
-    const content = await expandPrompt(name, args, servers, results);
-    return {
-      action: "transform" as const,
-      text: textOf(content),
-      images: content.filter((block) => block.type === "image"),
-    };
+    if (!name || source === "extension") return undefined;
+    try {
+      await servers.ready();
+      const content = await expandPrompt(name, args, servers, results);
+      return { action: "transform", text: textOf(content), images: content.filter((block) => block.type === "image") };
+    } catch (error) {
+      ctx.ui.notify(messageOf(error), "error");
+      return { action: "handled" };
+    }
   });
   pi.on("session_shutdown", async () => {
     results.deleteFiles();

@@ -68,7 +68,8 @@ function webUrl(address: string, base?: URL): URL {
 }
 
 async function get(url: URL, options: DownloadOptions): Promise<IncomingMessage> {
-  const { signal } = options;
+  // Each hop gets a signal of its own, since Node warns when many listen to one.
+  const signal = AbortSignal.any([options.signal]);
   signal.throwIfAborted();
   // A name lookup cannot be cancelled, only left behind.
   const aborted = once(signal, "abort").then(() => Promise.reject(signal.reason));
