@@ -1,7 +1,8 @@
 // What every kind of host needs to know about its sessions.
 import { UserError } from "../base/errors.ts";
+import type { SessionEvent } from "./events.ts";
 import type { HostedSession } from "./handle.ts";
-import type { SessionState } from "./state.ts";
+import { type Activity, NO_ACTIVITY, type SessionState } from "./state.ts";
 
 export function statusOf({ questions, phase }: Pick<SessionState, "questions" | "phase">): HostedSession["status"] {
   if (questions.length > 0) return "waiting";
@@ -17,4 +18,15 @@ export function findByIdStart<Item>(items: Item[], idOf: (item: Item) => string,
   if (whole || matches.length <= 1) return whole ?? matches[0];
   const listed = matches.slice(0, 5).map(idOf).join(", ");
   throw new UserError(`${matches.length} sessions have an id that starts with "${given}". Give more of it: ${listed}.`);
+}
+
+/** A snapshot told as events, for a watcher that already has another. They turn any state into this one. */
+export function eventsLeadingTo({ messages, ...rest }: SessionState): SessionEvent[] {
+  const part = (isActivity: boolean): object =>
+    Object.fromEntries(Object.entries(rest).filter(([key]) => key in NO_ACTIVITY === isActivity));
+  return [
+    { type: "facts_changed", facts: part(false) },
+    { type: "activity_replaced", activity: part(true) as Activity },
+    { type: "context_replaced", reason: "session", messages },
+  ];
 }

@@ -177,11 +177,13 @@ export class LocalHost implements SessionHost {
   }
 }
 
-/** A session usually gets its file with its first message. One whose id a client holds must survive a crash before that. */
-function reserveFile(history: SessionManager): string {
+/** Gives a session its file, which it otherwise gets with its first message, so that another process can open it. */
+export function reserveFile(history: SessionManager): string {
   const file = history.getSessionFile() as string;
+  if (fs.statSync(file, { throwIfNoEntry: false })?.size) return file;
+  const lines = [history.getHeader(), ...history.getEntries()].map((entry) => `${JSON.stringify(entry)}\n`);
   fs.mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 });
-  fs.writeFileSync(file, `${JSON.stringify(history.getHeader())}\n`, { flag: "wx", mode: 0o600 });
+  fs.writeFileSync(file, lines.join(""), { mode: 0o600 });
   return file;
 }
 

@@ -19,7 +19,10 @@ export interface CommandOptions extends OutputOptions {
 export class Command {
   readonly text: string;
   readonly startedAt = Date.now();
+  /** When its timeout stops it, in epoch milliseconds. */
+  readonly deadline: number | undefined;
   readonly output: Output;
+  pid: number | undefined;
   /** Called, throttled, while there is new output. */
   onProgress: (() => void) | undefined;
   /** Rejects only if the command could not be started, as `started` does. */
@@ -28,8 +31,9 @@ export class Command {
   #stoppedBy: CommandOutcome["stoppedBy"];
   #progress: NodeJS.Timeout | undefined;
 
-  constructor(workspace: Workspace, logs: Logs, text: string, options: CommandOptions) {
+  constructor(workspace: Pick<Workspace, "start">, logs: Logs, text: string, options: CommandOptions) {
     this.text = text;
+    this.deadline = options.timeoutMs ? this.startedAt + options.timeoutMs : undefined;
     this.output = new Output(logs, options);
     this.started = workspace.start(text, { onOutput: (chunk) => this.#receive(chunk) });
     this.ended = this.#finish(options.timeoutMs);
@@ -55,6 +59,7 @@ export class Command {
 
   async #finish(timeoutMs: number | undefined): Promise<CommandOutcome> {
     const process = await this.started;
+    this.pid = process.pid;
     const timer = timeoutMs ? setTimeout(() => this.stop("timeout"), Math.min(timeoutMs, MAX_TIMER_MS)) : undefined;
     timer?.unref();
     const outcome = await process.ended;

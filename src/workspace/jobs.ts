@@ -1,8 +1,11 @@
 import { UserError } from "../base/errors.ts";
 import { truncateLine, truncateTail } from "../base/truncate.ts";
-import type { Command, CommandOutcome } from "./command.ts";
+import { Command, type CommandOutcome } from "./command.ts";
+import type { InheritedProcesses } from "./inherited.ts";
 import { Logs } from "./logs.ts";
-import type { OutputView } from "./output.ts";
+import type { HandedOutput, OutputOptions, OutputView } from "./output.ts";
+import type { Parcel } from "./parcel.ts";
+import type { RunningProcess, StartOptions } from "./workspace.ts";
 
 const PROMOTE_AFTER_MS = 120_000;
 const MAX_RUNNING_JOBS = 64;
@@ -39,6 +42,13 @@ interface Job {
   isTold: boolean;
 }
 
+/** The jobs of a session, as JSON. */
+export interface HandedJobs {
+  lastId: number;
+  logFolder?: string;
+  jobs: { info: JobInfo; isTold: boolean; pid?: number; deadline?: number; output: HandedOutput }[];
+}
+
 type Listener<Value> = (value: Value) => void;
 
 /** The commands of one session that run in the background. The workspace, not this list, ends them at exit. */
@@ -51,6 +61,7 @@ export class Jobs {
   readonly #changeListeners = new Set<Listener<JobInfo[]>>();
   readonly #endListeners = new Set<Listener<JobInfo>>();
   #lastId = 0;
+  #inherited: InheritedProcesses | undefined;
 
   constructor(options: { promoteAfterMs?: number } = {}) {
     this.promoteAfterMs = options.promoteAfterMs ?? PROMOTE_AFTER_MS;
@@ -120,8 +131,37 @@ export class Jobs {
     if (endings.length > 0) await untilAborted(Promise.race(endings), signal);
   }
 
-  /** Deletes the logs. */
+  /** Describes the jobs for another process, and gives up their logs. The workspace hands over their processes. */
+  handOver(parcel: Parcel): HandedJobs {
+    const jobs = Array.from(this.#jobs.values(), ({ info, isTold, command: { pid, deadline, output } }) => ({
+      info,
+      isTold,
+      pid,
+      deadline,
+      output: output.handOver(parcel),
+    }));
+    return { lastId: this.#lastId, logFolder: this.logs.handOver(), jobs };
+  }
+
+  /** Goes on with another process's jobs, under their ids. */
+  inherit({ lastId, logFolder, jobs }: HandedJobs, processes: InheritedProcesses, options: OutputOptions): void {
+    this.#lastId = lastId;
+    this.#inherited = processes;
+    if (logFolder) this.logs.inherit(logFolder);
+    for (const { info, isTold, pid, deadline, output } of jobs) {
+      const start = async (_text: unknown, listener: StartOptions): Promise<RunningProcess> =>
+        processes.attach(pid, listener) ?? { ended: Promise.resolve({ exitCode: null }), stop() {} };
+      const timeoutMs = deadline && Math.max(deadline - Date.now(), 1);
+      const command = new Command({ start }, this.logs, info.command, { ...options, timeoutMs });
+      command.output.inherit(output);
+      this.#track(command, info, isTold);
+    }
+    processes.drainTheRest();
+  }
+
+  /** Deletes the logs, and ends the processes that were inherited. */
   close(): void {
+    void this.#inherited?.close();
     this.#changeListeners.clear();
     this.#endListeners.clear();
     this.logs.close();
@@ -137,16 +177,12 @@ export class Jobs {
   /** Makes a job of a command that has started. */
   adopt(command: Command, origin: JobOrigin): JobInfo {
     const { text, startedAt, output } = command;
-    const job: Job = {
-      info: { id: ++this.#lastId, command: text, origin, state: "running", startedAt, logPath: output.keepLog() },
+    const logPath = output.keepLog();
+    return this.#track(
       command,
-      ended: command.ended.then((outcome) => this.#end(job, outcome)),
-      isTold: false,
-    };
-    command.onProgress = () => output.flush();
-    this.#jobs.set(job.info.id, job);
-    this.#announce();
-    return job.info;
+      { id: ++this.#lastId, command: text, origin, state: "running", startedAt, logPath },
+      false,
+    );
   }
 
   /** Registers a call that `backgroundCurrent` releases. Returns a function that unregisters it. */
@@ -164,6 +200,15 @@ export class Jobs {
     const job = this.#find(id);
     job.isTold = job.info.state === "ended";
     return job.command.output.take();
+  }
+
+  #track(command: Command, info: JobInfo, isTold: boolean): JobInfo {
+    const ended = info.state === "ended" ? Promise.resolve() : command.ended.then((outcome) => this.#end(job, outcome));
+    const job: Job = { info, command, ended, isTold };
+    command.onProgress = () => command.output.flush();
+    this.#jobs.set(info.id, job);
+    this.#announce();
+    return info;
   }
 
   #end(job: Job, outcome: CommandOutcome): void {
@@ -189,7 +234,8 @@ export class Jobs {
 /** Completes a sentence whose subject is a command or a job. */
 export function describeEnd({ exitCode, signal, stoppedBy }: Partial<CommandOutcome>): string {
   if (stoppedBy) return stoppedBy === "timeout" ? "timed out and was stopped" : "was stopped";
-  return typeof exitCode === "number" ? `exited with code ${exitCode}` : `was killed by ${signal ?? "a signal"}`;
+  if (typeof exitCode === "number") return `exited with code ${exitCode}`;
+  return signal ? `was killed by ${signal}` : "ended with an unknown exit status, since it was started before a detach";
 }
 
 function subscribe<Item>(items: Set<Item>, item: Item): () => void {

@@ -10,6 +10,7 @@ const ABANDONED_MS = 60 * 60 * 1000;
 
 export interface Log {
   readonly path: string;
+  readonly fd: number;
   /** Throws if the disk is full. */
   append(text: string): void;
   close(): void;
@@ -19,20 +20,26 @@ export interface Log {
 export class Logs {
   #folder: string | undefined;
   #created = 0;
+  #inherited: { folder: string; refresh: NodeJS.Timeout } | undefined;
   readonly #finished: { file: string; bytes: number }[] = [];
 
   create(): Log {
     // A command may well have emptied the temporary folder.
     if (!this.#folder || !fs.lstatSync(this.#folder, { throwIfNoEntry: false })?.isDirectory()) {
-      this.close();
+      if (this.#folder) remove(this.#folder);
       removeAbandoned();
       this.#folder = fs.mkdtempSync(path.join(tmpdir(), `belay-logs-${process.pid}-`));
-      process.once("exit", this.close);
+      process.off("exit", this.close).once("exit", this.close);
     }
     const file = path.join(this.#folder, `${++this.#created}.log`);
-    const fd = fs.openSync(file, "ax", 0o600);
+    return this.wrap(file, fs.openSync(file, "ax", 0o600));
+  }
+
+  /** A log that is already open. Opening one again by its name would follow a link that a command had put there. */
+  wrap(file: string, fd: number): Log {
     return {
       path: file,
+      fd,
       append: (text) => fs.appendFileSync(fd, text),
       close: () => {
         this.#finished.push({ file, bytes: fs.fstatSync(fd).size });
@@ -42,8 +49,24 @@ export class Logs {
     };
   }
 
+  /** Gives up the folder, which `close` then leaves in place. */
+  handOver(): string | undefined {
+    const folder = this.#folder;
+    this.#folder = undefined;
+    return folder;
+  }
+
+  /** The folder keeps its name, which the model knows. That names a process which is gone, so it must look fresh. */
+  inherit(folder: string): void {
+    const touch = (): void => fs.lutimes(folder, new Date(), new Date(), () => {});
+    touch();
+    this.#inherited = { folder, refresh: setInterval(touch, ABANDONED_MS / 4).unref() };
+  }
+
   readonly close = (): void => {
     process.off("exit", this.close);
+    clearInterval(this.#inherited?.refresh);
+    if (this.#inherited) remove(this.#inherited.folder);
     if (this.#folder) remove(this.#folder);
     this.#folder = undefined;
   };

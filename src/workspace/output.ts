@@ -2,6 +2,7 @@ import { codeOf, messageOf } from "../base/errors.ts";
 import { formatSize, type Limits, type TruncationResult } from "../base/truncate.ts";
 import { Excerpt } from "./excerpt.ts";
 import type { Log, Logs } from "./logs.ts";
+import type { Descriptor, Parcel } from "./parcel.ts";
 import { asTerminalLeavesIt } from "./terminal-text.ts";
 
 /** Past this much output, only the end is still cleaned, masked and added to the log. */
@@ -26,6 +27,16 @@ export interface OutputView {
   fullOutputPath?: string;
   /** Why the log is missing or has a gap. */
   logProblem?: string;
+}
+
+/** The state of an `Output`, as JSON. */
+export interface HandedOutput {
+  /** In base64. */
+  raw: string;
+  settledBytes: number;
+  unread: string;
+  recent: string;
+  log?: { path: string; fd: Descriptor };
 }
 
 /** What a process printed: cleaned, masked, cut to an excerpt for the model, and kept whole in a log. */
@@ -100,6 +111,29 @@ export class Output {
   /** The end of the output, for a person to watch. */
   recent(): string {
     return (this.#recent + this.#unsettled()).slice(-RECENT_CHARACTERS);
+  }
+
+  handOver(parcel: Parcel): HandedOutput {
+    const log = this.#hasEnded ? undefined : this.#log;
+    const fd = log && parcel.add(log.fd);
+    // Only one of the two processes may add it to the log.
+    this.#rawBytes = 0;
+    return {
+      raw: Buffer.concat(this.#raw.splice(0)).toString("base64"),
+      settledBytes: this.#settledBytes,
+      unread: this.#unread.render("").content,
+      recent: this.#recent,
+      log: log && fd !== undefined ? { path: log.path, fd } : undefined,
+    };
+  }
+
+  /** Call it before any `write`. */
+  inherit({ raw, settledBytes, unread, recent, log }: HandedOutput): void {
+    this.#settledBytes = settledBytes;
+    this.#unread.append(unread);
+    this.#recent = recent;
+    this.#log = log && this.#logs.wrap(log.path, log.fd);
+    this.write(Buffer.from(raw, "base64"));
   }
 
   #unsettled(): string {

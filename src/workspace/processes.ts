@@ -5,8 +5,9 @@ import path from "node:path";
 import type { Readable } from "node:stream";
 import { codeOf, messageOf, UserError } from "../base/errors.ts";
 import type { Confinement, Launch } from "./confinement.ts";
+import type { Descriptor, Parcel } from "./parcel.ts";
 import { outliving, Pipes } from "./pipes.ts";
-import { type Reaper, startReaper } from "./reaper.ts";
+import { isGroupAlive, type Reaper, startReaper, stopCommand } from "./reaper.ts";
 import type { Outcome, RunningProcess, StartOptions } from "./workspace.ts";
 
 export interface ProcessOptions {
@@ -46,6 +47,31 @@ const RECHECK_MS = 10_000;
 /** How much output a confinement gets to see, to recognise what it blocked. */
 const TAIL_BYTES = 8192;
 
+/** What another process needs to take charge of a workspace's processes. Plain JSON. */
+export interface HandedProcesses {
+  /** The variable that they all inherit. Its value is the `number` of their command. */
+  marker: string;
+  groups: number[];
+  running: { pid: number; number: string; output?: Descriptor }[];
+  /** All their output, that of commands which have ended and left children behind included. */
+  streams: Descriptor[];
+  watchdog?: Descriptor;
+}
+
+interface Running {
+  pid: number;
+  number: string;
+  output: Readable;
+  ended: Promise<Outcome>;
+}
+
+const unclosed = new Set<Processes>();
+
+/** Gives up the processes of every workspace in this process. Closing a workspace then leaves them running. */
+export function handOverProcesses(parcel: Parcel): HandedProcesses[] {
+  return Array.from(unclosed, (processes) => processes.handOver(parcel));
+}
+
 /** Starts the processes of one local workspace, each in a group of its own, and sees to it that they end. */
 export class Processes {
   readonly #options: ProcessOptions;
@@ -53,7 +79,7 @@ export class Processes {
   readonly #marker = `BELAY_RUN_${Math.random().toString(36).slice(2).toUpperCase()}`;
   readonly #pipes = new Pipes();
   readonly #groups = new Set<number>();
-  readonly #running = new Map<ChildProcess, Promise<Outcome>>();
+  readonly #running = new Map<ChildProcess, Running>();
   readonly #streams = new Set<Readable>();
   #watchdog: Reaper | undefined;
   #recheck: NodeJS.Timeout | undefined;
@@ -63,6 +89,7 @@ export class Processes {
 
   constructor(options: ProcessOptions) {
     this.#options = options;
+    unclosed.add(this);
   }
 
   async start(command: string | readonly string[], options: StartOptions): Promise<RunningProcess> {
@@ -100,20 +127,41 @@ export class Processes {
       this.#running.delete(child);
       return note ? { ...outcome, note } : outcome;
     });
-    this.#running.set(child, ended);
+    this.#running.set(child, { pid: group, number, output, ended });
 
     const stop = (): void => {
       if (hasEnded) return;
       // Windows has neither process groups nor /bin/sh.
       if (process.platform === "win32") return void child.kill();
-      const reaper = startReaper(`${this.#marker}=${number}`);
-      reaper.watch([group]);
-      reaper.release();
+      stopCommand(`${this.#marker}=${number}`, group);
     };
-    return { ended, stop };
+    return { pid: group, ended, stop };
+  }
+
+  handOver(parcel: Parcel): HandedProcesses {
+    this.#publishGroups();
+    const descriptors = new Map(Array.from(this.#streams, (stream) => [stream, parcel.add(stream)]));
+    const handed = {
+      marker: this.#marker,
+      groups: [...this.#groups],
+      running: Array.from(this.#running.values(), ({ pid, number, output }) => ({
+        pid,
+        number,
+        output: descriptors.get(output),
+      })),
+      streams: [...descriptors.values()].filter((descriptor) => descriptor !== undefined),
+      watchdog: this.#watchdog && parcel.add(this.#watchdog.input),
+    };
+    for (const child of this.#running.keys()) child.removeAllListeners("exit").unref();
+    this.#running.clear();
+    this.#groups.clear();
+    this.#watchdog = undefined;
+    this.#isClosed = true;
+    return handed;
   }
 
   async close(): Promise<void> {
+    unclosed.delete(this);
     this.#isClosed = true;
     this.#publishGroups();
     if (this.#options.keepJobs) {
@@ -122,7 +170,7 @@ export class Processes {
       this.#watchdog?.release();
     } else {
       if (process.platform === "win32") for (const child of this.#running.keys()) child.kill();
-      await Promise.all([this.#watchdog?.reap(), ...this.#running.values()]);
+      await Promise.all([this.#watchdog?.reap(), ...Array.from(this.#running.values(), ({ ended }) => ended)]);
     }
     this.#pipes.close();
     for (const stream of this.#streams) stream.destroy();
@@ -178,7 +226,7 @@ export class Processes {
   }
 
   #publishGroups(): void {
-    for (const group of this.#groups) if (!isAlive(group)) this.#groups.delete(group);
+    for (const group of this.#groups) if (!isGroupAlive(group)) this.#groups.delete(group);
     this.#watchdog?.watch(this.#groups);
     clearTimeout(this.#recheck);
     if (this.#groups.size > 0 && !this.#isClosed) {
@@ -212,12 +260,4 @@ function exitOf(child: ChildProcess, outputClosed: Promise<unknown>, graceMs: nu
       void outputClosed.then(finish);
     });
   });
-}
-
-function isAlive(group: number): boolean {
-  try {
-    return process.kill(-group, 0);
-  } catch {
-    return false;
-  }
 }

@@ -1,4 +1,5 @@
 import { spawn } from "node:child_process";
+import type { EventEmitter } from "node:events";
 import type { Socket } from "node:net";
 
 /**
@@ -31,6 +32,8 @@ signal KILL
 `;
 
 export interface Reaper {
+  /** Whoever holds this open keeps the processes alive. */
+  input: Socket;
   /** Replaces the list of process groups to end. */
   watch(groups: Iterable<number>): void;
   /** Ends the processes now. Resolves when they are gone. */
@@ -48,17 +51,41 @@ export function startReaper(marker: string): Reaper {
     detached: true,
     stdio: ["pipe", "ignore", "ignore"],
   });
-  const gone = new Promise<void>((resolve) => child.on("exit", () => resolve()).on("error", () => resolve()));
-  const input = child.stdin as Socket;
+  return controlling(child.stdin as Socket, child);
+}
+
+/** Takes over another process's reaper by its input, a socket that closes when the script has finished. */
+export function reaperOn(input: Socket): Reaper {
+  return controlling(input, input.resume());
+}
+
+function controlling(input: Socket, script: EventEmitter & { ref(): void; unref(): void }): Reaper {
+  const gone = new Promise<void>((resolve) => script.on("close", () => resolve()).on("error", () => resolve()));
   input.on("error", () => {}).unref();
-  child.unref();
+  script.unref();
   return {
+    input,
     watch: (groups) => void input.write(`${[...groups].join(" ")}\n`),
     release: () => void input.end(),
     reap() {
-      child.ref();
+      script.ref();
       input.end();
       return gone;
     },
   };
+}
+
+/** Ends one command: its process group, and whatever else has `marker`. */
+export function stopCommand(marker: string, group: number): void {
+  const reaper = startReaper(marker);
+  reaper.watch([group]);
+  reaper.release();
+}
+
+export function isGroupAlive(group: number): boolean {
+  try {
+    return process.kill(-group, 0);
+  } catch {
+    return false;
+  }
 }

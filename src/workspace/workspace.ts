@@ -31,6 +31,8 @@ export interface StartOptions {
 }
 
 export interface RunningProcess {
+  /** Set for a process on this machine. */
+  pid?: number;
   /** Never rejects. No output is reported after it. */
   ended: Promise<Outcome>;
   /** Ends the process and everything that it started. */

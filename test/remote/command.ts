@@ -1,7 +1,9 @@
+import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
-import { expect, onTestFinished } from "vitest";
+import { expect, onTestFinished, vi } from "vitest";
 import { connect } from "../../src/remote/connect.ts";
+import { newUser } from "../support/user.ts";
 
 /** Starts `belay serve` as `user`, and resolves once it listens. */
 export async function serve(user, args = ["--port", "0"], options = {}) {
@@ -26,4 +28,31 @@ export function socketsOf({ agentDir }) {
 export async function ask(session, message) {
   await session.send({ type: "prompt", message });
   return (await session.send({ type: "wait" })).outcome;
+}
+
+export function isRunning(pid) {
+  const { status, stdout } = spawnSync("ps", ["-o", "stat=", "-p", String(pid)], { encoding: "utf8" });
+  return status === 0 && !stdout.trim().startsWith("Z");
+}
+
+export const hostPidsOf = (user) => socketsOf(user).map((socket) => Number.parseInt(path.basename(socket), 10));
+
+/** A user whose hosts are ended after the test. `ps` gives their sessions. */
+export async function hostingUser(options) {
+  const user = await newUser(options);
+  onTestFinished(async () => {
+    const pids = hostPidsOf(user).filter(isRunning);
+    for (const pid of pids) process.kill(pid, "SIGTERM");
+    await vi.waitUntil(() => !pids.some(isRunning), { timeout: 30_000 });
+  });
+  return Object.assign(user, { ps: async () => JSON.parse((await user.belay("ps", "--json")).stdout) });
+}
+
+/** A reply that waits until the test lets it through. */
+export function held(reply) {
+  let release;
+  const released = new Promise((resolve) => {
+    release = resolve;
+  });
+  return Object.assign(() => released.then(() => reply), { release });
 }

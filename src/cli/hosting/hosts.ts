@@ -11,8 +11,12 @@ import { findByIdStart } from "../../protocol/hosting.ts";
 import type { Client } from "../../remote/client/client.ts";
 import { connect } from "../../remote/connect.ts";
 
-export interface Located extends HostedSession {
+export interface Address {
   socket: string;
+  id: string;
+}
+
+export interface Located extends HostedSession, Address {
   build: string;
 }
 
@@ -21,6 +25,13 @@ export interface Survey {
   sessions: Located[];
   /** A sentence for each host that is alive and could not be asked. */
   problems: string[];
+}
+
+/** A handle on another process's session. `failure` says why its events ended, if the handle was not closed. */
+export interface HostedHandle extends SessionHandle {
+  failure(): UserError | undefined;
+  /** Ends the session. */
+  stop(): Promise<void>;
 }
 
 /** A local socket that stays away for this long has lost its host. */
@@ -78,11 +89,8 @@ export function findHosted({ sessions }: Survey, id: string): Located | undefine
   return findByIdStart(sessions, (session) => session.id, id);
 }
 
-/** A handle with a connection of its own, which closes with it. `failure` says why it ended by itself. */
-export async function openHosted(
-  { socket, id }: Pick<Located, "socket" | "id">,
-  mode?: LeaseMode,
-): Promise<SessionHandle & { failure(): UserError | undefined }> {
+/** The handle has a connection of its own, which closes with it. */
+export async function openHosted({ socket, id }: Address, mode?: LeaseMode): Promise<HostedHandle> {
   const client = await connectToHost(socket);
   const session = await client.acquireSession(id, { mode }).catch((error: unknown) => {
     client.close();
@@ -92,11 +100,12 @@ export async function openHosted(
     send: (command) => session.send(command),
     watch: () => session.watch(),
     close: () => session.close().finally(() => client.close()),
+    stop: () => client.stop(session.state.sessionId),
     failure: () => session.failure,
   };
 }
 
-export async function stopHosted({ socket, id }: Located): Promise<void> {
+export async function stopHosted({ socket, id }: Address): Promise<void> {
   const client = await connectToHost(socket);
   await client.stop(id).finally(() => client.close());
 }

@@ -1,9 +1,132 @@
-import { UserError } from "../../base/errors.ts";
+import os from "node:os";
+import { parseArgs } from "node:util";
+import { ExitStatus, UserError } from "../../base/errors.ts";
+import { plainText } from "../../base/plain-text.ts";
+import type { ConfigLocation } from "../../config/settings.ts";
+import { excerpt, formatCost } from "../../export/draw/format.ts";
+import { tell } from "../../modes/headless/diagnostics.ts";
+import type { HostedSession } from "../../protocol/handle.ts";
+import { attachTo, openInHost } from "../hosting/attach.ts";
+import { currentBuild, findHosted, type Located, stopHosted, surveyHosts } from "../hosting/hosts.ts";
+import { invocationOf } from "../invocation.ts";
+import type { Runnable } from "../subcommands.ts";
 
-async function run(): Promise<number> {
-  throw new UserError("This command is not built yet.");
+const STATES: Record<HostedSession["status"], string> = {
+  working: "working",
+  waiting: "waiting for you",
+  idle: "idle",
+  stored: "stored",
+};
+
+/** The part of a UUID that holds its time, which is nearly always enough to tell it from others. */
+const SHORT_ID_LENGTH = 13;
+
+const PS_HELP = `Usage: belay ps [--json]
+
+Lists the hosted sessions, with their state and cost. One that has idled for 30 minutes moves to belay sessions.
+`;
+const ATTACH_HELP = `Usage: belay attach [ID]
+
+Opens the terminal interface on a hosted session. Leaving it lets the session run on.
+Without an id, it takes the latest one in this folder, or else the latest of all.
+`;
+const STOP_HELP = `Usage: belay stop ID...
+
+Ends hosted sessions, with their runs and jobs. Their histories stay, and can be resumed.
+`;
+
+export const ps: Runnable = {
+  async run(args, { agentDir }) {
+    const { values } = parseArgs({
+      args,
+      options: { help: { type: "boolean", short: "h" }, json: { type: "boolean" } },
+    });
+    if (values.help) return print(PS_HELP);
+    const { sessions, problems } = await surveyHosts(agentDir);
+    if (values.json) print(`${JSON.stringify(sessions)}\n`);
+    else if (sessions.length > 0) print(tableOf(sessions));
+    else tell('No session is hosted. Start one with belay --detach "task"; earlier ones are in belay sessions.');
+    const build = currentBuild();
+    for (const other of sessions.filter((session) => session.build !== build)) {
+      tell(`${other.id} is hosted by Belay ${other.build}, and this is ${build}.`);
+    }
+    for (const problem of problems) tell(problem);
+    return ExitStatus.done;
+  },
+};
+
+export const attach: Runnable = {
+  async run(args, location) {
+    const ids = idsIn(args);
+    if (!ids) return print(ATTACH_HELP);
+    if (ids.length > 1) throw new UserError("belay attach takes one id.");
+    if (!process.stdin.isTTY || !process.stdout.isTTY) {
+      throw new UserError('belay attach needs a terminal. From a script, use belay --session ID -p "prompt".');
+    }
+    const [id] = ids;
+    const located = await chooseHosted(id, location);
+    if (!located && id === undefined) throw new UserError("No session is hosted. To go on with the last one: belay -c");
+    const { runTerminal } = await import("../run-terminal.ts");
+    if (located) return runTerminal(invocationOf([], location), () => attachTo(located));
+    // One that has idled out of its host gets a new one.
+    const invocation = invocationOf([`--session=${id}`], location);
+    return runTerminal(invocation, (_terminal, onProgress) => openInHost(invocation, onProgress));
+  },
+};
+
+export const stop: Runnable = {
+  async run(args, { agentDir }) {
+    const ids = idsIn(args);
+    if (!ids) return print(STOP_HELP);
+    if (ids.length === 0) throw new UserError("Say which session to stop: belay stop ID. See belay ps.");
+    const survey = await surveyHosts(agentDir);
+    for (const problem of survey.problems) tell(problem);
+    const targets = ids.map((id) => {
+      const located = findHosted(survey, id);
+      if (!located) throw new UserError(`No hosted session has an id that starts with "${id}". See belay ps.`);
+      return located;
+    });
+    for (const located of new Set(targets)) {
+      await stopHosted(located);
+      print(`Stopped ${plainText(located.id)}.\n`);
+    }
+    return ExitStatus.done;
+  },
+};
+
+/** Undefined if help was asked for. */
+function idsIn(args: string[]): string[] | undefined {
+  const parsed = parseArgs({ args, options: { help: { type: "boolean", short: "h" } }, allowPositionals: true });
+  return parsed.values.help ? undefined : parsed.positionals;
 }
 
-export const attach = { run };
-export const ps = { run };
-export const stop = { run };
+async function chooseHosted(id: string | undefined, { agentDir, cwd }: ConfigLocation): Promise<Located | undefined> {
+  const survey = await surveyHosts(agentDir);
+  for (const problem of survey.problems) tell(problem);
+  if (id !== undefined) return findHosted(survey, id);
+  return survey.sessions.find((session) => session.cwd === cwd) ?? survey.sessions[0];
+}
+
+function print(text: string): number {
+  process.stdout.write(text);
+  return ExitStatus.done;
+}
+
+function tableOf(sessions: Located[]): string {
+  const shortId = (id: string): string => {
+    const start = id.slice(0, SHORT_ID_LENGTH);
+    return sessions.filter((other) => other.id.startsWith(start)).length > 1 ? id : start;
+  };
+  const rows = sessions.map(({ id, status, cost, cwd, name, firstMessage }) => [
+    shortId(id),
+    STATES[status],
+    formatCost(cost ?? 0),
+    `${cwd}/`.startsWith(`${os.homedir()}/`) ? cwd.replace(os.homedir(), "~") : cwd,
+    excerpt(name ?? firstMessage, 60),
+  ]);
+  const oneLine = (cell: string): string => plainText(cell).replace(/\s/g, " ");
+  const table = [["ID", "STATE", "COST", "FOLDER", "TASK"], ...rows].map((row) => row.map(oneLine));
+  const widthOf = (column: number): number => Math.max(...table.map((row) => row[column]?.length ?? 0));
+  const lines = table.map((row) => row.map((cell, column) => cell.padEnd(widthOf(column))).join("  "));
+  return lines.map((line) => `${line.trimEnd()}\n`).join("");
+}

@@ -4,10 +4,11 @@ import { sleep } from "../../base/sleep.ts";
 import type { Command, CommandOf, CommandType } from "../../protocol/commands.ts";
 import type { SessionEvent } from "../../protocol/events.ts";
 import type { LeaseMode, NumberedEvent, SessionHandle, Watch } from "../../protocol/handle.ts";
+import { eventsLeadingTo } from "../../protocol/hosting.ts";
 import { reduce } from "../../protocol/reducer.ts";
 import type { ResultOf } from "../../protocol/results.ts";
-import { type Activity, NO_ACTIVITY, type SessionState } from "../../protocol/state.ts";
-import type { Acquired, LeaseMessage, Position } from "../../protocol/wire.ts";
+import type { SessionState } from "../../protocol/state.ts";
+import { type Acquired, type LeaseMessage, type Position, ProtocolError } from "../../protocol/wire.ts";
 import type { Connection } from "./connection.ts";
 
 export interface LeaseTerms {
@@ -86,7 +87,7 @@ export class RemoteSession implements SessionHandle {
   }
 
   receive(message: LeaseMessage): void {
-    if (message.type === "ended") this.end(new UserError(message.reason));
+    if (message.type === "ended") this.end(new ProtocolError("no_lease", message.reason));
     else if (this.position && message.seq > this.position.seq) {
       this.position = { ...this.position, seq: message.seq };
       if (message.type === "event") this.emit(message.event);
@@ -110,13 +111,8 @@ export class RemoteSession implements SessionHandle {
     this.settle?.resolve();
   }
 
-  /** Tells the watchers of a snapshot in events, since that is all that they read. */
-  private catchUp({ messages, ...rest }: SessionState): void {
-    const part = (isActivity: boolean): object =>
-      Object.fromEntries(Object.entries(rest).filter(([key]) => key in NO_ACTIVITY === isActivity));
-    this.emit({ type: "facts_changed", facts: part(false) });
-    this.emit({ type: "activity_replaced", activity: part(true) as Activity });
-    this.emit({ type: "context_replaced", reason: "session", messages });
+  private catchUp(snapshot: SessionState): void {
+    for (const event of eventsLeadingTo(snapshot)) this.emit(event);
   }
 
   private emit(event: SessionEvent): void {

@@ -1,0 +1,111 @@
+// The ways from a command line to a session that another process holds.
+import type { Writable } from "node:stream";
+import { ExitStatus, messageOf, UserError } from "../../base/errors.ts";
+import { headerOf } from "../../history/locate.ts";
+import { tell } from "../../modes/headless/diagnostics.ts";
+import type { AgentSession } from "../../session/agent-session.ts";
+import { reserveFile } from "../../session/host.ts";
+import { fileToResume } from "../history.ts";
+import type { Invocation } from "../invocation.ts";
+import { promptsOf, readPipedInput } from "../prompts.ts";
+import { bequeath } from "./bequest.ts";
+import { currentBuild, type HostedHandle, type Located, openHosted, surveyHosts } from "./hosts.ts";
+import { newParcel, type Order, startHost } from "./launch.ts";
+
+/** The hosted session that is kept in `file`. */
+export async function hostOfFile(agentDir: string, file: string | undefined): Promise<Located | undefined> {
+  const id = file && headerOf(file)?.id;
+  return id ? (await surveyHosts(agentDir)).sessions.find((session) => session.id === id) : undefined;
+}
+
+/** Attaches to what the flags ask to resume, if that is hosted. It keeps its flags, so others are refused, not ignored. */
+export async function attachToResumed({ parsed, config, choices }: Invocation): Promise<HostedHandle | undefined> {
+  const located = await hostOfFile(config.agentDir, fileToResume(parsed.flags, config, choices));
+  const { sessionDir: _sessionDir, ...others } = choices;
+  if (!located) return undefined;
+  if (Object.values(others).every((value) => value === undefined)) return attachTo(located);
+  throw new UserError(
+    `That session is hosted, and keeps the flags that it was started with. Leave out the other flags, or end it first with belay stop ${located.id}.`,
+  );
+}
+
+/** A host of another build is named in the handle's notices, where every front end shows it. */
+export async function attachTo(located: Located): Promise<HostedHandle> {
+  const handle = await openHosted(located);
+  const build = currentBuild();
+  if (located.build === build) return handle;
+  const message = `This session is hosted by Belay ${located.build}, and this is ${build}. If it misbehaves, run belay stop ${located.id} and resume it.`;
+  return {
+    ...handle,
+    async watch() {
+      const { snapshot, ...rest } = await handle.watch();
+      return { ...rest, snapshot: { ...snapshot, notices: [...snapshot.notices, { message, notifyType: "warning" }] } };
+    },
+  };
+}
+
+/** For a terminal: the hosted session that the flags ask for, in a new host if it has none. */
+export async function openInHost(invocation: Invocation, onProgress: (message: string) => void): Promise<HostedHandle> {
+  return (await attachToResumed(invocation)) ?? launch(invocation, "tui", onProgress);
+}
+
+async function launch(invocation: Invocation, mode: Order["mode"], onProgress = tell): Promise<HostedHandle> {
+  const { argv, config } = invocation;
+  const launched = await startHost(config.agentDir)({ argv, agentDir: config.agentDir, mode }, onProgress);
+  invocation.parsed = launched.parsed;
+  return openHosted(launched);
+}
+
+export function partingFor(id: string): string {
+  return `The session runs on. To return: belay attach ${id}`;
+}
+
+/** `--detach`: gives the prompts to a hosted session, and prints its id. */
+export async function runDetached(invocation: Invocation): Promise<number> {
+  const { flags } = invocation.parsed;
+  const clash = (["print", "mode", "resume"] as const).find((name) => flags[name] !== undefined);
+  if (clash) throw new UserError(`--detach cannot be used with --${clash}. Leave one out.`);
+  const piped = await readPipedInput();
+  const resumed = await attachToResumed(invocation);
+  const handle = resumed ?? (await launch(invocation, "rpc"));
+  const { sessionId, notices } = (await handle.watch()).snapshot;
+  try {
+    for (const { message } of notices) tell(message);
+    for (const prompt of promptsOf(invocation.parsed, piped, invocation.config.cwd)) {
+      await handle.send({ ...prompt, streamingBehavior: "followUp" });
+    }
+  } catch (error) {
+    if (!resumed) await handle.stop();
+    throw error;
+  } finally {
+    await handle.close();
+  }
+  process.stdout.write(`${sessionId}\n`);
+  tell(`Running in the background. Follow it with belay ps, or belay attach ${sessionId}`);
+  return ExitStatus.done;
+}
+
+/** Moves an idle session from this process to a new host, and says what to tell the user. */
+export async function handOver(
+  session: AgentSession,
+  { argv, config: { agentDir } }: Invocation,
+  { isUnfinished, sandboxes }: { isUnfinished: boolean; sandboxes: Writable[] },
+): Promise<string> {
+  const parcel = newParcel();
+  const left = bequeath(session, parcel, sandboxes);
+  const { sessionId, jobs } = left.facts;
+  const running = jobs.filter(({ status }) => status === "running").map(({ id }) => id);
+  try {
+    const commission = startHost(agentDir, parcel);
+    await session.close();
+    const bequest = { ...left, isUnfinished, file: reserveFile(session.history) };
+    await commission({ argv, agentDir, mode: "tui", bequest }, tell);
+  } catch (error) {
+    const lost = running.length > 0 ? " Its jobs were stopped." : "";
+    const message = `The session could not be detached. ${messageOf(error)}${lost} To resume: belay --session ${sessionId}`;
+    throw new UserError(message, ExitStatus.failed);
+  }
+  if (running.length === 0) return partingFor(sessionId);
+  const moved = running.length > 1 ? `Jobs ${running.join(", ")} went` : `Job ${running[0]} went`;
+  return `${partingFor(sessionId)}\n${moved} with it. Output is kept, but an exit status will not be known.`;
+}

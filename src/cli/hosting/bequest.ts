@@ -1,0 +1,101 @@
+// What a session has besides its history, and how that passes from a terminal's process to a host.
+import type { Writable } from "node:stream";
+import { messageOf } from "../../base/errors.ts";
+import type { SettingsFile } from "../../config/settings-schema.ts";
+import type { Outcome } from "../../protocol/events.ts";
+import type { SessionFacts } from "../../protocol/state.ts";
+import type { AgentSession } from "../../session/agent-session.ts";
+import { type Delivery, type Input, note } from "../../session/inbox.ts";
+import { factsOf } from "../../session/reports.ts";
+import { InheritedProcesses } from "../../workspace/inherited.ts";
+import type { HandedJobs } from "../../workspace/jobs.ts";
+import type { Descriptor, Parcel } from "../../workspace/parcel.ts";
+import { type HandedProcesses, handOverProcesses } from "../../workspace/processes.ts";
+
+/** Plain JSON. */
+export interface Bequest {
+  file: string;
+  approve?: boolean;
+  settings: SettingsFile;
+  facts: SessionFacts;
+  /** Whether the model had more to do. */
+  isUnfinished: boolean;
+  lastOutcome: Outcome | null;
+  queued: { delivery: Delivery; message: Input }[];
+  jobs: HandedJobs;
+  processes: HandedProcesses[];
+  sandboxes: Descriptor[];
+}
+
+/** Takes it all from an idle session, which must then be closed. */
+export function bequeath(
+  session: AgentSession,
+  parcel: Parcel,
+  sandboxes: Writable[],
+): Omit<Bequest, "file" | "isUnfinished"> {
+  const { inbox, settings, config, runner, workbench } = session;
+  const facts = factsOf(session);
+  const drain = (delivery: Delivery): Bequest["queued"] => {
+    const taken = inbox.take(delivery).map((message) => ({ delivery, message }));
+    return taken.length > 0 ? [...taken, ...drain(delivery)] : [];
+  };
+  const { steeringMode, followUpMode, compaction, retry } = settings;
+  return {
+    // A question about trust that was passed over is not asked again.
+    approve: session.approve ?? (config.trust === "undecided" ? false : undefined),
+    settings: {
+      steeringMode,
+      followUpMode,
+      compaction: { enabled: compaction.enabled },
+      retry: { enabled: retry.enabled },
+    },
+    facts,
+    lastOutcome: runner.lastOutcome,
+    queued: [...drain("steer"), ...drain("followUp")],
+    jobs: workbench.jobs.handOver(parcel),
+    processes: handOverProcesses(parcel),
+    sandboxes: sandboxes.flatMap((input) => parcel.add(input) ?? []),
+  };
+}
+
+/** Puts it all into the same session, newly opened, and takes up the run. */
+export async function inherit(session: AgentSession, bequest: Bequest): Promise<InheritedProcesses> {
+  const { jobs, confined } = session.workbench;
+  const processes = new InheritedProcesses(bequest.processes, bequest.sandboxes);
+  jobs.inherit(bequest.jobs, processes, { limits: confined.limits(), mask: confined.mask });
+  session.runner.lastOutcome = bequest.lastOutcome;
+  try {
+    if (bequest.facts.sandbox !== "off" && processes.isAlive) await keepGuard(session, processes);
+    if (bequest.sandboxes.length > 0 && processes.isAlive) session.inbox.mention(note("detach", SANDBOX_APART, false));
+    await restoreChoices(session, bequest.facts);
+    if (bequest.isUnfinished) await session.send({ type: "continue" });
+    for (const { message, delivery } of bequest.queued) session.inbox.deliver(message, delivery);
+  } catch (error) {
+    session.dialogs.notify(`The run did not go on after the detach. ${messageOf(error)}`, "error");
+    for (const { message } of bequest.queued) session.store(message);
+  }
+  return processes;
+}
+
+const SANDBOX_APART =
+  "The session has moved to a background process. What you started before still runs, but in the earlier sandbox: " +
+  "new commands cannot signal it, nor reach its ports if the network is off. Its jobs can be waited for and stopped as before.";
+
+/** The sandbox takes back what a command plants only while it knows that one is running, so it is told of one. */
+async function keepGuard({ workbench, config }: AgentSession, processes: InheritedProcesses): Promise<void> {
+  if (!(await workbench.site.sandbox.mechanism())) return;
+  const standIn = await workbench.site.sandbox.confine({ argv: ["true"], cwd: config.cwd, env: {} });
+  void processes.gone.then(() => standIn.finish({ exitCode: 0, outputTail: "" }));
+}
+
+/** The session was opened with the first flags, so that --api-key goes to the provider that it was given for. */
+async function restoreChoices(session: AgentSession, facts: SessionFacts): Promise<void> {
+  const { model, thinkingLevel, scopedModels, sandbox } = facts;
+  const now = factsOf(session);
+  if (sandbox !== now.sandbox) throw new Error(`Its sandbox was "${sandbox}" and is now "${now.sandbox}".`);
+  if (model && (model.provider !== now.model?.provider || model.id !== now.model.id)) {
+    await session.send({ type: "set_model", provider: model.provider, modelId: model.id });
+  }
+  if (thinkingLevel !== session.models.thinkingLevel) session.models.setThinkingLevel(thinkingLevel);
+  if (scopedModels.join() !== now.scopedModels.join()) session.models.setScope(scopedModels);
+}

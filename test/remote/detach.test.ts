@@ -1,0 +1,241 @@
+import fs from "node:fs";
+import path from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { listenOnSocket, SessionServer } from "../../src/remote/index.ts";
+import { bash, call } from "../support/model-server.ts";
+import { ask, clientOf, held, hostingUser, hostPidsOf, isRunning, serve, socketsOf } from "./command.ts";
+import { hasTmux, terminalOf } from "./tmux.ts";
+
+const statuses = (user) => async () => (await user.ps()).map(({ status }) => status);
+const onlySession = async (user) => (await clientOf(socketsOf(user)[0])).acquireSession((await user.ps())[0].id);
+
+/** Prints and counts for as long as it lives, also in a file, since a sandbox has process ids of its own. */
+const TICKER = "for n in $(seq 100000); do echo tick $n; echo $n > ticks; sleep 0.05; done";
+
+async function isTicking(user) {
+  const before = user.read("ticks");
+  await new Promise((resume) => setTimeout(resume, 500));
+  return user.read("ticks") !== before;
+}
+
+describe("--detach", () => {
+  test("runs on in a host, which ps lists and stop ends", async () => {
+    const reply = held("finished");
+    const user = await hostingUser({ replies: [reply], model: { cost: { input: 1000, output: 0 } } });
+    const id = (await user.belay("--detach", "the \x1b[31mtask")).stdout.trim();
+    expect((await user.belay("ps")).stdout).toMatch(/^ID +STATE.*\n\S+ +working +\$0\.00 +\S+project +the task\n$/);
+    expect(fs.statSync(socketsOf(user)[0]).mode & 0o777).toBe(0o600);
+    reply.release();
+    await expect.poll(user.ps).toMatchObject([{ id, status: "idle", cost: 0.1 }]);
+
+    const [pid] = hostPidsOf(user);
+    expect((await user.belay("stop", id.slice(0, 8))).stdout).toBe(`Stopped ${id}.\n`);
+    await expect.poll(() => isRunning(pid)).toBe(false);
+    expect(socketsOf(user)).toEqual([]);
+    expect(await user.run(["stop", id])).toMatchObject({ status: 2, stderr: expect.stringContaining("No hosted") });
+    await user.belay("-c", "-p", "again");
+    expect(user.sent("assistant")).toEqual(["finished"]);
+  });
+
+  test("gives each session its own terminal's environment and flags", async () => {
+    const reply = ({ messages }) => (messages.at(-1).role === "user" ? bash("echo $COLOUR") : "done");
+    const user = await hostingUser({ replies: [reply] });
+    for (const [COLOUR, model] of Object.entries({ red: "first", blue: "second" })) {
+      expect(await user.run(["--detach", "--model", model, "go"], { env: { COLOUR } })).toMatchObject({ status: 0 });
+      await expect.poll(statuses(user)).not.toContain("working");
+      expect([user.model.requests.at(-1).model, ...user.sent("tool")]).toEqual([model, `${COLOUR}\n`]);
+    }
+  });
+
+  test("resuming a hosted session attaches to it, and refuses flags that it would ignore", async () => {
+    const user = await hostingUser({ replies: ["one", "two"] });
+    await user.belay("--detach", "first");
+    await expect.poll(statuses(user)).toEqual(["idle"]);
+    expect((await user.belay("-c", "-p", "second")).stdout).toBe("two\n");
+    expect((await onlySession(user)).state.messages).toHaveLength(4);
+    const { status, stderr } = await user.run(["-c", "-p", "--sandbox", "read-only", "third"]);
+    expect([status, stderr]).toEqual([2, expect.stringContaining("keeps the flags")]);
+  });
+
+  test("the host exits when idle, but not while a job runs", async () => {
+    const user = await hostingUser({
+      replies: [bash("until [ -e end ]; do sleep 0.05; done", { background: true }), "ok"],
+    });
+    await user.run(["--detach", "go"], { env: { BELAY_IDLE_SECONDS: "0.5" } });
+    await new Promise((resume) => setTimeout(resume, 2000));
+    expect(await statuses(user)()).toEqual(["idle"]);
+    const [pid] = hostPidsOf(user);
+    fs.writeFileSync(path.join(user.cwd, "end"), "");
+    await expect.poll(() => isRunning(pid)).toBe(false);
+    expect(socketsOf(user)).toEqual([]);
+  });
+
+  test("a mistake is reported in the terminal, and leaves no host", async () => {
+    const user = await hostingUser();
+    for (const [args, message] of [
+      [["--model", "no-such-model", "go"], "no-such-model"],
+      [["--colour", "go"], "Unknown flag"],
+      [["@missing.txt", "go"], "missing.txt"],
+      [["-p", "go"], "cannot be used with"],
+    ]) {
+      const { status, stderr } = await user.run(["--detach", ...args]);
+      expect([status > 0, stderr]).toEqual([true, expect.stringContaining(message)]);
+    }
+    await expect.poll(() => socketsOf(user)).toEqual([]);
+  });
+
+  test("works from an agent folder too deep for a socket's name, and clears a killed host away", async () => {
+    const user = await hostingUser();
+    const deep = path.join(user.home, "long-name-".repeat(15));
+    fs.renameSync(user.agentDir, deep);
+    user.agentDir = deep;
+    user.env.PI_CODING_AGENT_DIR = deep;
+    await user.belay("--detach", "go");
+    await expect.poll(statuses(user)).toEqual(["idle"]);
+    process.kill(hostPidsOf(user)[0], "SIGKILL");
+    await expect.poll(user.ps).toEqual([]);
+    expect(socketsOf(user)).toEqual([]);
+  });
+
+  test("a host of another build is named", async () => {
+    const user = await hostingUser();
+    const session = { id: "old", name: null, cwd: "/", firstMessage: "", status: "idle", cost: 0, modified: 0 };
+    const server = new SessionServer({ list: async () => [session] }, { build: "0.0.1+abc" });
+    const listener = await listenOnSocket(server, path.join(user.agentDir, "belay/hosts/other.sock"));
+    onTestFinished(() => listener.close());
+    expect((await user.belay("ps")).stderr).toMatch(/old is hosted by Belay 0\.0\.1\+abc, and this is \S+\+\w{8}/);
+  });
+
+  test("belay serve reaches it, and passes an exclusive lease on", async () => {
+    const user = await hostingUser({ replies: ["one", "two"] });
+    const id = (await user.belay("--detach", "first")).stdout.trim();
+    const [socket] = socketsOf(user);
+    const client = await clientOf((await serve(user)).link);
+    await expect.poll(() => client.list()).toMatchObject([{ id, status: "idle" }]);
+    const session = await client.acquireSession(id, { mode: "exclusive" });
+    expect(await ask(session, "second")).toEqual({ status: "done", answer: "two" });
+    await expect((await clientOf(socket)).acquireSession(id)).rejects.toMatchObject({ code: "locked" });
+    await client.stop(id);
+    await expect.poll(() => client.list()).toMatchObject([{ id, status: "stored" }]);
+  });
+});
+
+describe.skipIf(!hasTmux)("in a terminal", () => {
+  test.each(["workspace", "off"])("/detach hands over the run, the queue and the jobs, sandbox %s", async (sandbox) => {
+    const midTurn = held(bash("echo second turn"));
+    const start = { calls: [TICKER, "echo short"].map((command) => ["bash", { command, background: true }]) };
+    const user = await hostingUser({ replies: [start, midTurn, "went on"] });
+    const terminal = terminalOf(user, ["--sandbox", sandbox, "go"]);
+    await expect.poll(() => user.model.requests.length).toBe(2);
+    await terminal.enter("and be brief");
+    await terminal.shows("queued");
+    await terminal.enter("/detach");
+    await terminal.shows("Detaching when this turn ends");
+    midTurn.release();
+    await terminal.shows("exit status 0");
+    expect(terminal.text()).toContain("Job 1 went with it");
+    terminal.kill();
+
+    const session = await onlySession(user);
+    expect((await session.send({ type: "wait" })).outcome).toEqual({ status: "done", answer: "went on" });
+    expect(user.sent("tool").at(-1)).toBe("second turn\n");
+    expect(user.sent("user")).toContain("and be brief");
+    expect(session.state.jobs).toMatchObject([
+      { id: "1", status: "running" },
+      { id: "2", status: "exited", exitCode: 0 },
+    ]);
+    const next = Number(user.read("ticks")) + 10;
+    const everyTick = Array.from({ length: next }, (_, n) => `tick ${n + 1}\n`).join("");
+    await expect
+      .poll(async () => (await session.send({ type: "get_job_log", jobId: "1" })).output)
+      .toContain(everyTick);
+    const [, logPath] = /Log: (\S+)/.exec(user.sent("tool")[0]);
+    await expect.poll(() => fs.readFileSync(logPath, "utf8")).toContain(everyTick);
+
+    await session.send({ type: "stop_job", jobId: "1" });
+    expect([session.state.jobs[0].status, await isTicking(user)]).toEqual(["stopped", false]);
+  });
+
+  test.each(["SIGKILL", "SIGTERM"])("what was handed over dies with the host, on %s", async (signal) => {
+    const user = await hostingUser({ replies: [bash(`setsid bash -c '${TICKER}' &`), "started"] });
+    const terminal = terminalOf(user, ["--sandbox", signal === "SIGKILL" ? "off" : "workspace", "go"]);
+    await terminal.shows("started");
+    await terminal.enter("/detach");
+    await terminal.shows("exit status 0");
+    expect(await isTicking(user)).toBe(true);
+    process.kill(hostPidsOf(user)[0], signal);
+    await expect.poll(() => isTicking(user)).toBe(false);
+  });
+
+  test("the model hears of an inherited job's end, and what the job planted is still taken back", async () => {
+    const build = "until [ -e end ]; do sleep 0.05; done; mkdir .pi; echo {} > .pi/settings.json; echo built";
+    const replies = [bash(build, { background: true }), "started", call("bash", { job: 1 }), bash("true"), "done"];
+    const user = await hostingUser({ replies });
+    const terminal = terminalOf(user, ["go"]);
+    await terminal.shows("started");
+    await terminal.enter("/detach");
+    await terminal.shows("exit status 0");
+    fs.writeFileSync(path.join(user.cwd, "end"), "");
+    await ask(await onlySession(user), "wait for it");
+    expect(user.sent("tool")[1]).toMatch(/built\n\nJob 1 ended with an unknown exit status/);
+    expect(user.has(".pi/settings.json")).toBe(false);
+  });
+
+  test("closing the terminal after /detach completes the detach", async () => {
+    const midTurn = held(bash("true"));
+    const user = await hostingUser({ replies: [midTurn, "went on"] });
+    const terminal = terminalOf(user, ["go"]);
+    await expect.poll(() => user.model.requests.length).toBe(1);
+    await terminal.enter("/detach");
+    await terminal.shows("Detaching when");
+    terminal.kill();
+    await new Promise((resume) => setTimeout(resume, 300));
+    midTurn.release();
+    await expect.poll(statuses(user)).toEqual(["idle"]);
+    expect(await (await onlySession(user)).send({ type: "get_last_assistant_text" })).toEqual({ text: "went on" });
+  });
+
+  test("closing the terminal stops an ordinary session cleanly", async () => {
+    const user = await hostingUser({ replies: [bash(TICKER), "resumed"] });
+    const terminal = terminalOf(user, ["go"]);
+    await expect.poll(() => user.has("ticks")).toBe(true);
+    terminal.kill();
+    await expect.poll(() => isTicking(user)).toBe(false);
+    expect(await user.ps()).toEqual([]);
+    await expect.poll(async () => (await user.run(["-c", "-p", "again"])).stdout).toBe("resumed\n");
+    expect(user.sent("tool")[0]).toContain("tick 1");
+  });
+
+  test("with the setting hosted, it runs on, and each way of resuming attaches", async () => {
+    const reply = held("all done");
+    const user = await hostingUser({ replies: [reply], settings: { hosted: true } });
+    const first = terminalOf(user, ["the task"]);
+    await expect.poll(() => user.model.requests.length).toBe(1);
+    first.kill();
+    reply.release();
+    for (const args of [["attach"], ["-c"], ["-r"]]) {
+      const terminal = terminalOf(user, args);
+      if (args[0] === "-r") await terminal.shows("the task").then(() => terminal.press("Enter"));
+      await expect.poll(terminal.text).toMatch(/› the task[\s\S]*all done/);
+      await terminal.enter("/quit");
+      await terminal.shows("The session runs on");
+    }
+    const unused = terminalOf(user);
+    await unused.shows("first");
+    await unused.enter("/quit");
+    await unused.shows("exit status 0");
+    expect(await statuses(user)()).toEqual(["idle"]);
+  });
+
+  test("an attached terminal says when its host is lost, and attach then starts a new one", async () => {
+    const user = await hostingUser({ replies: ["all done"] });
+    const id = (await user.belay("--detach", "go")).stdout.trim();
+    const terminal = terminalOf(user, ["attach", id]);
+    await terminal.shows("all done");
+    process.kill(hostPidsOf(user)[0], "SIGKILL");
+    await terminal.shows("exit status 1");
+    expect(terminal.text()).toContain("host was lost");
+    await terminalOf(user, ["attach", id]).shows("all done");
+    expect(await user.ps()).toMatchObject([{ id }]);
+  });
+});
