@@ -1,0 +1,129 @@
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
+import { spawn } from "@lydell/node-pty";
+import { expect, onTestFinished, test } from "vitest";
+import { writeFiles } from "../support/folders.ts";
+import { bash } from "../support/model-server.ts";
+import { CLI, newUser } from "../support/user.ts";
+
+const TRY = ["try", "--until", "grep -q fixed code.txt", "--until-rounds", "1"];
+const folderOf = (request) => /Working folder: (.*)/.exec(request.messages[0].content)[1];
+const numberOf = (request) => Number(path.basename(path.dirname(folderOf(request))));
+
+/** Attempt N runs the Nth command, which may be a function of its request, and stops. */
+async function attempting(...commands) {
+  const reply = (request) => {
+    const command = commands[numberOf(request) - 1];
+    return request.messages.at(-1).role === "tool"
+      ? "my answer"
+      : bash(typeof command === "function" ? command(request) : command);
+  };
+  const user = await newUser({ replies: [reply], files: { "code.txt": "broken\n" } });
+  user.hasCopies = () => fs.existsSync(path.resolve(folderOf(user.model.requests[0]), "../.."));
+  return user;
+}
+
+test("applies the smallest passing diff, as one step that can be undone", async () => {
+  const user = await attempting(
+    "echo fixed >code.txt; seq 9 >extra",
+    "cat draft >code.txt; rm old; git commit -qam done",
+    "touch near",
+  );
+  const git = (...args) => execFileSync("git", args, { cwd: user.cwd, env: user.env, encoding: "utf8" });
+  writeFiles(user.root, {
+    "AGENTS.md": "Rules from above.",
+    "home/.gitconfig": "[user]\nname=t\nemail=t@t",
+    "project/old": "x\n",
+  });
+  for (const args of [
+    ["init", "-q"],
+    ["add", "."],
+    ["commit", "-qm", "start"],
+  ])
+    git(...args);
+  writeFiles(user.cwd, { draft: "fixed, and never committed\n" });
+
+  const { stdout } = await user.belay(...TRY, "-n", "3", "--models", "first,second", "fix it");
+  expect(stdout).toMatch(/^1 +test\/first +passed +2 +\+10 -1 +\$0\.0000 +[\d.]+s$/m);
+  expect(stdout).toMatch(/^2 +test\/second +passed +2 +\+1 -2 /m);
+  expect(stdout).toMatch(/^3 +test\/first +failed /m);
+  expect(git("status", "--short")).toBe(" M code.txt\n D old\n?? draft\n");
+  expect(user.read("code.txt")).toBe("fixed, and never committed\n");
+  expect(user.sent("system")[0]).toContain("Rules from above.");
+  expect(user.hasCopies()).toBe(false);
+
+  expect((await user.belay("undo")).stdout).toContain("Undid: fix it");
+  expect(git("status", "--short")).toBe("?? draft\n");
+});
+
+test("applies nothing if no attempt passes; none can write to the original or to another", async () => {
+  const user = await attempting(
+    (request) => `echo fixed | tee ${user.cwd}/code.txt ${folderOf(request)}/../../2/project/code.txt`,
+    "sleep 2",
+  );
+  const run = await user.run([...TRY, "-n", "2", "fix it"]);
+  expect(run).toMatchObject({ status: 1, stdout: expect.stringContaining("No attempt passed") });
+  expect(user.read("code.txt")).toBe("broken\n");
+  expect(user.sessionFiles()).toEqual([]);
+  expect(fs.readdirSync(path.join(user.agentDir, "belay/checkpoints")).filter((name) => name !== ".pruned")).toEqual(
+    [],
+  );
+});
+
+test("if the user changed a file meanwhile, nothing is applied and the attempt is kept as a patch", async () => {
+  const user = await attempting(() => {
+    writeFiles(user.cwd, { "code.txt": "my own edit\n" });
+    return "echo fixed >code.txt; echo new >added";
+  });
+  const run = await user.run([...TRY, "-n", "1", "fix it"]);
+  expect(run).toMatchObject({ status: 1, stderr: expect.stringContaining("code.txt changed while") });
+  expect([user.read("code.txt"), user.has("added")]).toEqual(["my own edit\n", false]);
+  expect(user.sessionFiles()).toEqual([]);
+  expect(user.read(/\S+\.patch/.exec(run.stderr)[0])).toContain("+fixed");
+});
+
+test.each(["SIGINT", "SIGKILL"])("after %s no copy or command is left", async (signal) => {
+  const user = await attempting(() => `echo fixed >code.txt; while sleep 0.05; do echo >>${user.tmp}/ticks; done`);
+  const run = user.start([...TRY, "-n", "1", "fix it"]);
+  run.child.stdin.end();
+  await expect.poll(() => user.has("../tmp/ticks")).toBe(true);
+  run.child.kill(signal);
+  expect((await run.ended).status).toBe(signal === "SIGINT" ? 130 : null);
+  await expect.poll(user.hasCopies).toBe(false);
+  const ticks = user.read("../tmp/ticks");
+  await new Promise((resume) => setTimeout(resume, 300));
+  expect([user.read("../tmp/ticks"), user.read("code.txt")]).toEqual([ticks, "broken\n"]);
+});
+
+test("in a terminal, the user sees a diff and chooses", async () => {
+  const user = await attempting("echo fixed >code.txt", "printf 'fixed\\nwith care\\n' >code.txt");
+  const terminal = spawn(process.execPath, [CLI, ...TRY, "-n", "2", "fix it"], { cwd: user.cwd, env: user.env });
+  onTestFinished(() => terminal.kill());
+  let screen = "";
+  terminal.onData((text) => {
+    screen += text;
+  });
+  const ended = new Promise((resolve) => terminal.onExit(resolve));
+  await expect.poll(() => screen).toContain("[1]:");
+  terminal.write("d 2\r");
+  await expect.poll(() => screen).toContain("+with care");
+  terminal.write("2\r");
+  expect(await ended).toMatchObject({ exitCode: 0 });
+  expect(user.read("code.txt")).toBe("fixed\nwith care\n");
+});
+
+test.each([
+  [["try", "fix it"], "needs a check"],
+  [TRY, "no task"],
+  [[...TRY, "-n", "99", "fix it"], "from 1 to 8"],
+  [[...TRY, "-c", "fix it"], "--continue cannot be used"],
+  [[...TRY, "--ssh", "box:work", "fix it"], "--ssh cannot be used"],
+])("refuses %j", async (args, message) => {
+  expect(await (await newUser()).run(args)).toMatchObject({ status: 2, stderr: expect.stringContaining(message) });
+});
+
+test("says why an attempt could not start", async () => {
+  const run = await (await newUser()).run([...TRY, "--models", "nonesuch", "fix it"]);
+  expect(run).toMatchObject({ status: 1, stderr: expect.stringMatching(/Attempt 1: .*nonesuch/) });
+});
