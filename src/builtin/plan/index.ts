@@ -1,1 +1,83 @@
-export default function (): void {}
+import type { ExtensionAPI, ExtensionContext, MessageDraft, SettleResult, ToolInfo } from "../../extensions/index.ts";
+
+const APPROVE = "Approve, and carry it out";
+const EDIT = "Edit it, then carry it out";
+const KEEP = "Keep planning";
+
+const PLANNING =
+  "For this message, plan mode is on: the workspace is read-only. Look into the task, then answer with a short, numbered plan that names the files to change and how to check the result. The user will approve or edit it.";
+
+const note = (content: string, display: boolean): MessageDraft => ({ customType: "plan", content, display });
+
+/** The sandbox keeps the workspace read-only until the user approves the model's answer as the plan. */
+export default function plan(pi: ExtensionAPI): void {
+  const state = pi.branchState<boolean>("belay.plan");
+  /** Set while planning. */
+  let release: (() => void) | undefined;
+
+  function enforce(isPlanning: boolean, ctx: ExtensionContext): void {
+    if (!isPlanning) release?.();
+    release = isPlanning ? (release ?? ctx.sandbox.restrict("read-only")) : undefined;
+    ctx.ui.setStatus("plan", isPlanning ? "plan mode" : undefined);
+  }
+
+  function switchTo(isPlanning: boolean, ctx: ExtensionContext): void {
+    enforce(isPlanning, ctx);
+    // A script says with each run whether it plans.
+    if (ctx.hasUI && isPlanning !== Boolean(state.get())) state.set(isPlanning);
+    if (isPlanning && ctx.jobs.list().some((job) => job.state === "running"))
+      ctx.ui.notify("Jobs that are already running can still write. /jobs stops them.", "warning");
+  }
+
+  const restore = (ctx: ExtensionContext): void => {
+    if (ctx.hasUI) enforce(Boolean(state.get()), ctx);
+  };
+  pi.on("session_start", ({ reason }, ctx) =>
+    pi.getFlag("plan") && (reason === "startup" || !ctx.hasUI) ? switchTo(true, ctx) : restore(ctx),
+  );
+  pi.on("session_tree", (_event, ctx) => restore(ctx));
+
+  pi.registerCommand("plan", {
+    description: "Look without changing anything, and end with a plan to approve",
+    argumentHint: "[task]",
+    handler(args, ctx) {
+      const task = args.trim();
+      switchTo(task !== "" || !release, ctx);
+      if (task) return pi.sendUserMessage(task);
+      ctx.ui.notify(release ? "Plan mode is on: nothing is written until you approve a plan." : "Plan mode is off.");
+      if (!release) pi.sendMessage(note("Plan mode is off.", false), { triggerTurn: false });
+      else if (!ctx.isIdle()) pi.sendMessage(note(PLANNING, false));
+    },
+  });
+
+  pi.on("before_agent_start", () => (release ? { message: note(PLANNING, false) } : undefined));
+
+  pi.on("tool_call", ({ toolName }) => {
+    if (!release || cannotWrite(pi.getAllTools().find(({ name }) => name === toolName))) return;
+    return {
+      block: true,
+      reason: `Not run: ${toolName} works outside the sandbox, so it must wait until the plan is approved.`,
+    };
+  });
+
+  pi.on("agent_before_settle", async (event, ctx): Promise<SettleResult | undefined> => {
+    if (!release || !ctx.hasUI || event.outcome !== "completed" || event.fail || event.continue) return;
+    const approval = await approvalOf(event.answer, ctx);
+    if (!approval) return;
+    switchTo(false, ctx);
+    return { entries: [...event.entries, { type: "custom_message", ...note(approval, true) }], continue: true };
+  });
+}
+
+/** Belay's own tools obey the sandbox. Those of extensions and MCP servers do not, so they must say that they only read. */
+function cannotWrite(tool: ToolInfo | undefined): boolean {
+  return tool?.annotations?.readOnlyHint === true || (tool?.sourceInfo.source === "builtin" && !tool.namespace);
+}
+
+/** What to tell the model, if the user approves. */
+async function approvalOf(proposed: string, { ui, signal }: ExtensionContext): Promise<string | undefined> {
+  const choice = await ui.select("Go ahead with this plan?", [APPROVE, EDIT, KEEP], { signal });
+  if (choice === APPROVE) return "The plan is approved, and plan mode is off. Carry it out.";
+  const edited = choice === EDIT ? (await ui.editor("Edit the plan", proposed, { signal }))?.trim() : undefined;
+  return edited && `Plan mode is off. Carry out this plan, which the user has edited:\n\n${edited}`;
+}
