@@ -47,22 +47,24 @@ const indexOf = (folder: string): string[] =>
 export class ResourceFinder {
   readonly #kind: ResourceKind;
   readonly #warn: Warn;
+  /** The folders whose manifests are being followed, since one may name its own folder. */
+  readonly #following = new Set<string>();
 
   constructor(kind: ResourceKind, warn: Warn) {
     this.#kind = kind;
     this.#warn = warn;
   }
 
-  /** What a package offers: by its manifest, else by its conventional folders, else as one extension. */
+  /** What a package offers: by its manifest, else by its conventional folders, else as one extension or skill. */
   async inPackage(root: string): Promise<string[]> {
     if (!isFolder(root)) return this.#kind === "extensions" ? [root] : [];
     const manifest = manifestOf(root);
     if (manifest) return this.#declared(manifest, root);
-    if (RESOURCE_KINDS.some((kind) => isFolder(path.join(root, kind)))) {
-      return this.inFolder(path.join(root, this.#kind));
-    }
+    if (isFolder(path.join(root, this.#kind))) return this.inFolder(path.join(root, this.#kind));
     if (fs.existsSync(path.join(root, "SKILL.md"))) return this.#kind === "skills" ? this.inFolder(root) : [];
-    return this.#kind === "extensions" ? this.at(root) : [];
+    if (this.#kind !== "extensions") return [];
+    // Beside conventional folders, loose scripts are tooling and not extensions.
+    return RESOURCE_KINDS.some((kind) => isFolder(path.join(root, kind))) ? indexOf(root) : this.at(root);
   }
 
   /** What the paths and globs among `entries` name. `origin` is the file that lists them. */
@@ -83,8 +85,8 @@ export class ResourceFinder {
   /** A file, or what a folder that was named on purpose holds. */
   async at(target: string): Promise<string[]> {
     if (!isFolder(target)) return [target];
-    const index = this.#kind === "extensions" ? indexOf(target) : [];
-    return index.length > 0 ? index : this.inFolder(target, { nested: true });
+    const own = this.#kind === "extensions" ? await this.#entryPoints(target) : [];
+    return own.length > 0 ? own : this.inFolder(target, { nested: true });
   }
 
   /** Skills are found at any depth, extensions one folder down, and the others below the top only if `nested`. */
@@ -96,10 +98,7 @@ export class ResourceFinder {
       if (skill) found.push(skill);
       else if (folder === root || this.#kind !== "skills") found.push(...files.filter((file) => this.#fits(file)));
       if (this.#kind !== "extensions") return this.#kind === "skills" ? !skill : nested;
-      for (const child of folders) {
-        const manifest = manifestOf(child);
-        found.push(...(manifest?.extensions ? await this.#declared(manifest, child) : indexOf(child)));
-      }
+      for (const child of folders) found.push(...(await this.#entryPoints(child)));
       return false;
     });
     return found;
@@ -109,10 +108,19 @@ export class ResourceFinder {
     return FILE_NAMES[this.#kind].test(file);
   }
 
+  /** The files of an extension that is a folder. */
+  async #entryPoints(folder: string): Promise<string[]> {
+    const manifest = this.#following.has(folder) ? undefined : manifestOf(folder);
+    return manifest?.extensions ? this.#declared(manifest, folder) : indexOf(folder);
+  }
+
   async #declared(manifest: Manifest, root: string): Promise<string[]> {
     const entries = manifest[this.#kind] ?? [];
     const allows = await filterOf(entries.filter(isFilter), root);
-    return (await this.named(entries, root, path.join(root, "package.json"))).filter((file) => allows(file));
+    this.#following.add(root);
+    const files = await this.named(entries, root, path.join(root, "package.json"));
+    this.#following.delete(root);
+    return files.filter((file) => allows(file));
   }
 
   async #matching(glob: string, base: string): Promise<string[]> {

@@ -109,6 +109,20 @@ describe("extensions", () => {
     );
   });
 
+  test("may be named by their folder, whatever else it holds", async () => {
+    const { discover } = world({
+      "agent/settings.json": { extensions: ["../declared", "../itself"] },
+      "declared/package.json": { pi: { extensions: ["src/main.ts"] } },
+      "declared/src/main.ts": "",
+      "itself/package.json": { pi: { extensions: ["."] } },
+      "itself/index.ts": "",
+      "mixed/index.ts": "",
+      "mixed/prompts/a.md": "",
+    });
+    const { code } = await discover({ extensions: ["../../mixed"] });
+    expect(code).toEqual(["mixed/index.ts", "declared/src/main.ts", "itself/index.ts"]);
+  });
+
   test("obey filters", async () => {
     const extensions = ["!extensions/*", "+extensions/b", "+extensions/a.ts", "-extensions/a.ts", "-builtin:mcp"];
     const { discover } = world({ ...files, "agent/settings.json": { extensions } });

@@ -15,7 +15,7 @@ const SUMMARY_LENGTH = 60;
 const MAX_EXPANDED_LENGTH = 16 * 2 ** 20;
 /** `$1`; `${1}` and `${1:-default}`; `${@:2}` and `${@:2:1}`. `@` and `ARGUMENTS` stand for all arguments. */
 const PLACEHOLDER =
-  /\$(?:(\d+|@|ARGUMENTS)|\{(\d+|@|ARGUMENTS)(?::-([^}]{0,4096}))?\}|\{(?:@|ARGUMENTS):(\d+)(?::(\d+))?\})/g;
+  /\$(?:(\d+|@|ARGUMENTS)|\{(\d+|@|ARGUMENTS)(?::-((?:[^$}]|\$(?!\{))*))?\}|\{(?:@|ARGUMENTS):(\d+)(?::(\d+))?\})/g;
 
 export function readTemplate(sourceInfo: SourceInfo): PromptTemplate {
   const filePath = sourceInfo.path;

@@ -1,6 +1,7 @@
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { describe, expect, test } from "vitest";
+import { everything, everythingOverHttp } from "../builtin/mcp-servers.ts";
 import { bash, call } from "../support/model-server.ts";
 import { newUser } from "../support/user.ts";
 import { openEditor } from "./editor.ts";
@@ -248,4 +249,32 @@ describe("an extension", () => {
     expect(editor.text()).toContain("got true");
     await expect.poll(() => editor.all("config_option_update").length).toBe(1);
   });
+});
+
+test("the editor's MCP servers give their tools, with values passed as they are", async () => {
+  const value = "!echo $HOME";
+  const calls = [
+    ["mcp__my_files__get_env", {}],
+    ["mcp__web__echo", { message: "ping" }],
+  ];
+  const user = await newUser({ replies: [{ calls }, "done"] });
+  const editor = await openEditor(user);
+  const mcpServers = [
+    { name: "my files", ...everything, env: [{ name: "GREETING", value }] },
+    { name: "web", type: "http", ...(await everythingOverHttp()), headers: [{ name: "X-Note", value }] },
+    { name: "broken", command: path.join(user.cwd, "missing"), args: [], env: [] },
+  ];
+  await (await editor.start({ mcpServers })).prompt("go");
+  expect(user.sent("tool")).toEqual([expect.stringContaining(value), expect.stringContaining("ping")]);
+  expect(editor.text()).toContain("broken");
+  await (await editor.start()).prompt("go");
+  expect(user.toolNames().filter((name) => name.startsWith("mcp__"))).toEqual([]);
+});
+
+test("the to-do list is the editor's plan", async () => {
+  const widgetView = { type: "checklist", items: [{ text: "Read", status: "active" }] };
+  const config = extension(`pi.on("agent_start", (_, { ui }) => ui.setWidget("list", ${JSON.stringify(widgetView)}));`);
+  const { editor, thread } = await setUp({ config });
+  await thread.prompt("go");
+  expect(editor.all("plan")).toMatchObject([{ entries: [{ content: "Read", status: "in_progress" }] }]);
 });

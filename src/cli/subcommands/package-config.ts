@@ -66,7 +66,7 @@ async function allResources(config: ProjectConfig, warn: Warn): Promise<Resource
 function nameOf({ kind, sourceInfo }: Resource): string {
   if (sourceInfo.source === "builtin") return sourceInfo.path;
   const { dir, name } = path.parse(sourceInfo.path);
-  return `${kind}/${/^(skill|index)$/i.test(name) ? path.basename(dir) : name}`;
+  return `${kind}/${/^(skill|index)$/i.test(name) ? path.basename(dir.replace(/[\\/](src|dist|lib)$/, "")) : name}`;
 }
 
 const stateOf = ({ enabled }: Resource): string => (enabled ? "on" : "off");
