@@ -144,7 +144,7 @@ export class ResourceFinder {
   async #walk(root: string, visit: (listing: Listing, folder: string) => Promise<boolean>): Promise<void> {
     const seen = new Set<string>();
     const enter = async (folder: string, rules: IgnoreRule[]): Promise<void> => {
-      const listing = await this.#list(folder, rules);
+      const listing = this.#skillIn(folder) ?? (await this.#list(folder, rules));
       if (!(await visit(listing, folder))) return;
       const target = fs.realpathSync.native(folder);
       if (seen.has(target)) return;
@@ -152,6 +152,12 @@ export class ResourceFinder {
       for (const child of listing.folders) await enter(child, listing.rules);
     };
     await enter(root, []);
+  }
+
+  /** Nothing else in a skill's folder matters, and not listing it keeps a start with many skills quick. */
+  #skillIn(folder: string): Listing | undefined {
+    const file = `${folder}${path.sep}SKILL.md`;
+    return this.#kind === "skills" && fs.existsSync(file) ? { files: [file], folders: [], rules: [] } : undefined;
   }
 
   /** Without hidden files, node_modules, and what ignore files name. */
@@ -167,7 +173,7 @@ export class ResourceFinder {
       listing.rules = [...inherited, await ignoreRuleOf(folder)];
     for (const entry of entries) {
       if (entry.name.startsWith(".") || entry.name === "node_modules") continue;
-      const file = path.join(folder, entry.name);
+      const file = folder + path.sep + entry.name;
       if (entry.isSymbolicLink() && !fs.existsSync(file)) {
         this.#warn(`${file} is a link to nothing. Mend or remove it.`);
         continue;

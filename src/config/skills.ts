@@ -17,7 +17,7 @@ export interface Skill {
 const STANDARD_NAME = /^(?=.{1,64}$)[a-z\d]+(-[a-z\d]+)*$/;
 const MAX_DESCRIPTION_LENGTH = 1024;
 
-export const isSkillFile = (file: string): boolean => path.basename(file).toLowerCase() === "skill.md";
+export const isSkillFile = (file: string): boolean => /[\\/]skill\.md$/i.test(file);
 
 /** Undefined for a file that describes no skill. */
 export function readSkill(sourceInfo: SourceInfo, warn: Warn): Skill | undefined {
