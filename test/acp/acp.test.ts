@@ -271,7 +271,7 @@ test("the editor's MCP servers give their tools, with values passed as they are"
   expect(user.toolNames().filter((name) => name.startsWith("mcp__"))).toEqual([]);
 });
 
-test("the to-do list is the editor's plan", async () => {
+test("a checklist is the editor's plan", async () => {
   const widgetView = { type: "checklist", items: [{ text: "Read", status: "active" }] };
   const config = extension(`pi.on("agent_start", (_, { ui }) => ui.setWidget("list", ${JSON.stringify(widgetView)}));`);
   const { editor, thread } = await setUp({ config });
