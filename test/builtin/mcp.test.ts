@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { jsonServer } from "../support/json-server.ts";
 import { call } from "../support/model-server.ts";
 import { newUser, parseLines } from "../support/user.ts";
+import { KEY, newScreen } from "../terminal/screen.ts";
 import { configOf, everything, everythingOverHttp, filesystem, scripted } from "./mcp-servers.ts";
 
 const mcpTools = (user) => user.toolNames().filter((name) => name.startsWith("mcp__"));
@@ -66,11 +67,15 @@ describe.each([
 
 test("server-filesystem writes, but only reads in a read-only session", async () => {
   const write = (content) => call("mcp__fs__write_file", { path: "a.txt", content });
-  const replies = [write("one"), "done", write("two"), call("mcp__fs__read_text_file", { path: "a.txt" }), "done"];
+  const replies = [write("one"), "done"];
   const user = await newUser({ config: configOf({ fs: filesystem }), replies });
   await user.belay("-p", "go");
-  await user.belay("--sandbox", "read-only", "-p", "go");
-  expect(user.sent("tool")).toEqual([expect.stringContaining("the session is read-only"), "one"]);
+  for (const flags of [["--sandbox", "read-only"], ["--plan"]]) {
+    user.model.replies = [write("two"), call("mcp__fs__read_text_file", { path: "a.txt" }), "done"];
+    await user.run([...flags, "-p", "go"]);
+    expect(user.sent("tool")).toEqual([expect.stringContaining("read-only"), "one"]);
+    user.model.requests.length = 0;
+  }
 });
 
 test("without servers the request is as before; --no-mcp and an untrusted project start none", async () => {
@@ -267,6 +272,23 @@ test("/mcp shows servers, and a change is saved and takes effect", async () => {
   await rpc.prompt("/mcp enable s");
   await rpc.prompt("go");
   expect(mcpTools(user)).toEqual(["mcp__s__echo"]);
+});
+
+test("in the terminal a flooding server that never answers blocks nothing, and the menu disables it", async () => {
+  const flood = scripted(`on.initialize = () => new Promise(() => {});
+    const line = JSON.stringify({ jsonrpc: "2.0", method: "notifications/message", params: { level: "info", data: "x" } });
+    const write = () => process.stdout.write((line + "\\n").repeat(1000), () => setImmediate(write));
+    write()`);
+  const { screen } = await newScreen({ config: configOf({ flood: flood.entry }), replies: ["Answered."] });
+  await screen.ask("go", "Answered.");
+  await screen.sees('"flood" is still starting');
+  screen.submit("/mcp");
+  await screen.sees("flood: connecting");
+  screen.press(KEY.enter);
+  await screen.sees("reconnect");
+  screen.press(KEY.down, KEY.down, KEY.enter);
+  await screen.sees("flood: disabled");
+  expect(flood.pids().filter(isRunning)).toEqual([]);
 });
 
 test("an extension can register a server, and withdraw it", async () => {
