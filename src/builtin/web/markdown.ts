@@ -90,7 +90,7 @@ export function htmlToMarkdown(html: string, url: string): string {
   // Later rules come first.
   rule(UNREADABLE, () => "");
   rule(/^/, () => "", isHidden);
-  return service.turndown(html);
+  return service.turndown(html).trim();
 }
 
 /** A closed tab's panel is hidden too, but holds part of the page. */
