@@ -7,7 +7,7 @@ const SUMMARY_LENGTH = 200;
 const LOADED = "belay.tool-search";
 
 /** Any extension's tools that wait to be found. */
-export const deferredTools = (pi: ExtensionAPI): ToolInfo[] =>
+const deferredTools = (pi: ExtensionAPI): ToolInfo[] =>
   pi.getAllTools().filter(({ exposure }) => exposure === "deferred" || exposure === "codemode");
 
 /** Splits snake_case and camelCase too, and takes a plural for its singular. */
