@@ -73,7 +73,7 @@ test("server-filesystem writes, but only reads in a read-only session", async ()
   for (const flags of [["--sandbox", "read-only"], ["--plan"]]) {
     user.model.replies = [write("two"), call("mcp__fs__read_text_file", { path: "a.txt" }), "done"];
     await user.run([...flags, "-p", "go"]);
-    expect(user.sent("tool")).toEqual([expect.stringContaining("read-only"), "one"]);
+    expect(user.sent("tool")).toEqual([expect.stringMatching(/read-only|until the plan/), "one"]);
     user.model.requests.length = 0;
   }
 });
