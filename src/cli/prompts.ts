@@ -27,8 +27,13 @@ export async function readPipedInput(): Promise<string> {
 }
 
 /** One prompt for each message. The piped text and the files join the first. */
-export function promptsOf({ messages, files }: Arguments, piped: string, cwd: string): CommandOf<"prompt">[] {
-  const attachments = files.map((file) => ({ path: resolveUserPath(cwd, file) }));
+export function promptsOf(
+  { messages, files, extensionFlags }: Arguments,
+  piped: string,
+  cwd: string,
+): CommandOf<"prompt">[] {
+  // With --ssh they are paths on the other machine.
+  const attachments = files.map((file) => ({ path: extensionFlags.ssh ? file : resolveUserPath(cwd, file) }));
   const [first = "", ...later] = messages;
   // The message goes first if it is a slash command, which only counts at the start.
   const message = (first.startsWith("/") ? [first, piped] : [piped, first]).filter(Boolean).join("\n\n");

@@ -53,6 +53,11 @@ export class Run {
     clearTimeout(timer);
     session.promptOfRun = undefined;
     const changes = await session.undo.endRun();
+    try {
+      session.inbox.storeAsides();
+    } catch (error) {
+      session.warn([messageOf(error)]);
+    }
     return {
       type: "agent_settled",
       aborted: outcome.status === "interrupted",

@@ -62,7 +62,8 @@ export function createApi(runtime: ExtensionRuntime, extension: Extension): Exte
     registerProvider: whileLoaded((name, config) => {
       if (typeof name !== "string") throw new TypeError("registerProvider takes a name and a configuration.");
       registry.registerProvider(name, providerConfigOf(config));
-      extension.cleanups.add(() => registry.unregisterProvider(name));
+      // Other sessions may share the registry, and outlive this one.
+      extension.cleanups.add(() => session.isClosed || registry.unregisterProvider(name));
       session.models.refresh(name);
     }),
     unregisterProvider: whileLoaded((name) => {

@@ -79,13 +79,17 @@ export function toolContext(
 ): ExtensionToolContext {
   const executeTool: ExtensionToolContext["executeTool"] = async (name, args, { signal, onUpdate } = {}) => {
     const toolCall: ToolCall = { type: "toolCall", id: `${parentId}/${shortId()}`, name, arguments: args };
+    const identity = { toolCallId: toolCall.id, toolName: name, parentToolCallId: parentId };
+    await session.extensions?.hooks.emit({ type: "tool_execution_start", ...identity, args });
     const result = await runCall(
       toolCall,
       { tools: () => session.toolbox.callable, runTool: (call) => passGate(session, call, parentId) },
       AbortSignal.any([signal, parentSignal].filter((given) => given !== undefined)),
       (partial) => onUpdate?.(partial),
     );
-    return { toolCall, result, isError: result.isError === true };
+    const isError = result.isError === true;
+    await session.extensions?.hooks.emit({ type: "tool_execution_end", ...identity, result, isError });
+    return { toolCall, result, isError };
   };
   return Object.assign(createContext(runtime, session), { tools: session.toolbox.callable, executeTool });
 }

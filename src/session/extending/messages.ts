@@ -1,8 +1,8 @@
 // What extensions put into the conversation.
-import { type InputContent, textOf } from "../../ai/messages.ts";
+import { type Context, type InputContent, textOf } from "../../ai/messages.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { SendOptions, SendUserOptions } from "../../extensions/context.ts";
-import type { EntryDraft, MessageDraft } from "../../extensions/events.ts";
+import type { EntryDraft, MessageDraft, SystemMessage } from "../../extensions/events.ts";
 import type { CustomMessage } from "../../history/messages.ts";
 import type { AgentSession } from "../agent-session.ts";
 
@@ -16,6 +16,11 @@ export function customMessage({ customType, content, display, details }: Message
   return { role: "custom", ...fields, timestamp: Date.now() };
 }
 
+export function systemMessageOf({ systemPrompt = "", tools = [] }: Context): SystemMessage {
+  const toolsAdded = tools.map(({ name, description, parameters }) => ({ name, description, parameters }));
+  return { role: "system", content: systemPrompt, toolsAdded, timestamp: Date.now() };
+}
+
 export function appendEntry({ history, feed }: AgentSession, customType: string, data: unknown): void {
   history.appendCustomEntry(customType, snapshotOf(data));
   const entry = history.getLeafEntry();
@@ -23,13 +28,15 @@ export function appendEntry({ history, feed }: AgentSession, customType: string,
 }
 
 export async function sendMessage(
-  { inbox, runner }: AgentSession,
+  { inbox, runner, extensions }: AgentSession,
   draft: MessageDraft,
-  { triggerTurn = runner.isRunning, deliverAs = "steer" }: SendOptions = {},
+  { triggerTurn, deliverAs }: SendOptions = {},
 ): Promise<void> {
   const message = customMessage(draft);
+  // A plain message from `agent_end` must not cost another request, which would end in another such message.
+  const joinsRun = runner.isRunning && (deliverAs !== undefined || extensions?.runs.isLooping);
   if (deliverAs === "nextTurn") inbox.withNextPrompt.push(message);
-  else if (triggerTurn) inbox.deliver(message, deliverAs);
+  else if (triggerTurn ?? joinsRun) inbox.deliver(message, deliverAs ?? "steer");
   else inbox.mention(message);
 }
 

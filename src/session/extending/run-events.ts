@@ -2,12 +2,12 @@ import type { AgentEvent } from "../../agent/events.ts";
 import type { AssistantMessageEvent } from "../../ai/contract.ts";
 import { type Context, textOf } from "../../ai/messages.ts";
 import { messageOf } from "../../base/errors.ts";
-import type { ExtensionEvent, SettleResult, SystemMessage } from "../../extensions/events.ts";
+import type { ExtensionEvent, SettleResult } from "../../extensions/events.ts";
 import { type CustomMessage, convertToLlm, type SessionMessage } from "../../history/messages.ts";
 import type { Outcome } from "../../protocol/events.ts";
 import type { Input } from "../inbox.ts";
 import { buildSystemPrompt, promptOptionsOf } from "../system-prompt.ts";
-import { customMessage, storeDrafts } from "./messages.ts";
+import { customMessage, storeDrafts, systemMessageOf } from "./messages.ts";
 import type { ExtensionRuntime } from "./runtime.ts";
 
 type Boundary = ExtensionEvent<"turn_end" | "agent_before_settle">;
@@ -16,6 +16,8 @@ type Boundary = ExtensionEvent<"turn_end" | "agent_before_settle">;
 export class RunEvents {
   /** Whether a handler of the last `turn_end` asked for another request. */
   wantsAnotherTurn = false;
+  /** From `agent_start` until `agent_end`. */
+  isLooping = false;
   private turnIndex = 0;
   private readonly runtime: ExtensionRuntime;
 
@@ -61,6 +63,10 @@ export class RunEvents {
     switch (event.type) {
       case "agent_start":
         this.turnIndex = 0;
+        this.isLooping = true;
+        return hooks.emit({ ...event });
+      case "agent_end":
+        this.isLooping = false;
         return hooks.emit({ ...event });
       case "turn_start":
         return hooks.emit({ ...event, turnIndex: this.turnIndex, timestamp: Date.now() });
@@ -87,13 +93,7 @@ export class RunEvents {
     const plain = { type: "context" as const, messages: structuredClone(session.messages) };
     for await (const { messages } of hooks.results(plain)) if (Array.isArray(messages)) plain.messages = messages;
 
-    const head: SystemMessage = {
-      role: "system",
-      content: request.systemPrompt ?? "",
-      toolsAdded: request.tools?.map(({ name, description, parameters }) => ({ name, description, parameters })),
-      timestamp: Date.now(),
-    };
-    const full = { type: "context_with_system" as const, messages: [head, ...plain.messages] };
+    const full = { type: "context_with_system" as const, messages: [systemMessageOf(request), ...plain.messages] };
     for await (const { messages } of hooks.results(full)) if (Array.isArray(messages)) full.messages = messages;
     const system = full.messages.filter((message) => message.role === "system");
     return {

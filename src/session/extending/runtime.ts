@@ -185,7 +185,14 @@ export class ExtensionRuntime implements HookHost {
       agentDir,
       modelRegistry: session.models.registry,
       toolEnvironment: () => session.workbench.confined,
-      createAgentSession: async (options) => ({ session: await session.openAnother({ agentDir, ...options }) }),
+      async createAgentSession(options) {
+        const { sandbox, noNetwork } = session.options;
+        const rights = {
+          sandbox: session.workbench.site.mode === "read-only" ? "read-only" : sandbox,
+          noNetwork,
+        } as const;
+        return { session: await session.openAnother({ agentDir, ...options, ...rights }) };
+      },
     };
   }
 }
