@@ -6,3 +6,14 @@ import type { SessionOptions } from "../session/options.ts";
 export function openSession(options: SessionOptions): Promise<AgentSession> {
   return AgentSession.open({ builtins: BUILTINS, ...options });
 }
+
+/** For modes that own standard output: what an extension prints as it loads goes to standard error. */
+export async function openHeadlessSession(options: SessionOptions): Promise<AgentSession> {
+  const { write } = process.stdout;
+  process.stdout.write = (...args: unknown[]): boolean => Reflect.apply(process.stderr.write, process.stderr, args);
+  try {
+    return await openSession(options);
+  } finally {
+    process.stdout.write = write;
+  }
+}

@@ -10,7 +10,7 @@ import type { Flags } from "./flags.ts";
 import { openHistory } from "./history.ts";
 import type { HostedHandle } from "./hosting/hosts.ts";
 import { type Invocation, invocationOf } from "./invocation.ts";
-import { openSession } from "./open.ts";
+import { openHeadlessSession, openSession } from "./open.ts";
 import { promptsOf, readPipedInput } from "./prompts.ts";
 
 const hosting = (): Promise<typeof import("./hosting/attach.ts")> => import("./hosting/attach.ts");
@@ -77,7 +77,7 @@ async function openOrAttach(invocation: Invocation, options: SessionOptions): Pr
 }
 
 function openHere(invocation: Invocation, history: SessionManager, options: SessionOptions): Promise<AgentSession> {
-  return openSession({
+  return (more.mode === "tui" ? openSession : openHeadlessSession)({
     ...invocation.choices,
     config: invocation.config,
     sessionManager: history,

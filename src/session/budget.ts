@@ -38,8 +38,13 @@ export class Budget {
     return `Stopped after ${(this.limits.maxTimeMs ?? 0) / 1000} s (--max-time). Go on with belay -c.`;
   }
 
-  count({ message, toolResults }: Turn): void {
-    for (let budget: Budget | undefined = this; budget; budget = budget.parent) budget.turns++;
+  /** Call it when a reply arrives, so that the turn already counts for any child that its calls start. */
+  countTurn(): void {
+    this.turns++;
+    this.parent?.countTurn();
+  }
+
+  countCalls({ message, toolResults }: Turn): void {
     for (const [index, call] of toolCallsOf(message).entries()) {
       const result = toolResults[index];
       const signature = abridged(`${call.name} ${JSON.stringify(call.arguments)}`);

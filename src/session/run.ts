@@ -110,6 +110,7 @@ export class Run {
         if (event.type === "message_end") {
           if (runs) await runs.beforeStoring(event.message);
           session.store(event.message);
+          if (event.message.role === "assistant" && event.message.stopReason !== "error") this.budget.countTurn();
         } else {
           session.feed.emit(event);
           if (runs) await runs.observe(event);
@@ -155,7 +156,7 @@ export class Run {
     const { inbox, extensions } = this.session;
     this.retrier.reset();
     this.room.afterReply();
-    this.budget.count(turn);
+    this.budget.countCalls(turn);
     const isAskedToGoOn = extensions?.runs.wantsAnotherTurn;
     if (!turn.awaitsReply && !isAskedToGoOn && inbox.size === 0 && !this.awaitsJobs()) return undefined;
     this.verdict ??= this.reasonToStop();

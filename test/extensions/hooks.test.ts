@@ -63,7 +63,9 @@ test("secrets are masked before and after result hooks, which chain", async () =
   const { session, sent } = await sessionWith(
     (pi) => {
       pi.registerTool(tool("leak", () => TOKEN));
-      pi.on("tool_result", ({ content }) => void (seen = content[0].text));
+      pi.on("tool_result", ({ content }) => {
+        seen = content[0].text;
+      });
       pi.on("tool_result", add(TOKEN));
       pi.on("tool_result", add("last"));
     },

@@ -43,7 +43,7 @@ export async function runChild(
       onEvent?.(event);
     });
     signal.addEventListener("abort", stop);
-    if (!signal.aborted)
+    if (!signal.aborted && !parent.isClosed)
       child.runner.start([{ role: "user", content: [{ type: "text", text: prompt }], timestamp: Date.now() }]);
     await child.work.untilIdle();
     const outcome = child.runner.lastOutcome ?? { status: "interrupted" };
