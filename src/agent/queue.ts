@@ -3,7 +3,7 @@ import { UserError } from "../base/errors.ts";
 export const QUEUE_MODES = ["one-at-a-time", "all"] as const;
 export type QueueMode = (typeof QUEUE_MODES)[number];
 
-export const MAX_QUEUED_MESSAGES = 1000;
+const MAX_QUEUED_MESSAGES = 1000;
 
 /** Messages that wait for their moment in a run. */
 export class MessageQueue<Item> {

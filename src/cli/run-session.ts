@@ -77,7 +77,7 @@ async function openOrAttach(invocation: Invocation, options: SessionOptions): Pr
 }
 
 function openHere(invocation: Invocation, history: SessionManager, options: SessionOptions): Promise<AgentSession> {
-  return (more.mode === "tui" ? openSession : openHeadlessSession)({
+  return (options.mode === "tui" ? openSession : openHeadlessSession)({
     ...invocation.choices,
     config: invocation.config,
     sessionManager: history,

@@ -1,6 +1,5 @@
 import type { Message } from "../ai/messages.ts";
 import { UserError } from "../base/errors.ts";
-import { getAgentDir, resolveUserPath } from "../config/folders.ts";
 import { loadProjectConfig, type ProjectConfig } from "../config/project.ts";
 import { discoverResources, type Resources } from "../config/resources.ts";
 import { overlay } from "../config/settings.ts";
@@ -22,7 +21,7 @@ import { Feed } from "./feed.ts";
 import { Inbox } from "./inbox.ts";
 import { Library } from "./library.ts";
 import { ModelChoice } from "./model-choice.ts";
-import type { SessionOptions } from "./options.ts";
+import { configOf, type SessionOptions } from "./options.ts";
 import { factsOf, lastAssistantText } from "./reports.ts";
 import { Runner } from "./runner.ts";
 import { sessionDirOf } from "./storage.ts";
@@ -297,12 +296,4 @@ export class AgentSession implements SessionHandle {
     this.history.close();
     this.feed.close();
   }
-}
-
-function configOf({ config, agentDir, cwd, sessionManager, approve }: SessionOptions): ProjectConfig {
-  const location = {
-    agentDir: config?.agentDir ?? resolveUserPath(process.cwd(), agentDir ?? getAgentDir()),
-    cwd: resolveUserPath(process.cwd(), cwd ?? sessionManager?.getCwd() ?? "."),
-  };
-  return config?.cwd === location.cwd ? config : loadProjectConfig(location, approve);
 }

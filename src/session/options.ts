@@ -2,7 +2,8 @@ import type { AgentTool } from "../agent/tool.ts";
 import type { StreamFn } from "../ai/contract.ts";
 import type { Model, ThinkingLevel } from "../ai/model.ts";
 import type { ModelRegistry } from "../ai/registry.ts";
-import type { ProjectConfig } from "../config/project.ts";
+import { getAgentDir, resolveUserPath } from "../config/folders.ts";
+import { loadProjectConfig, type ProjectConfig } from "../config/project.ts";
 import type { SandboxMode, SettingsFile } from "../config/settings-schema.ts";
 import type { ExtensionFactory } from "../extensions/api.ts";
 import type { BuiltinCatalog } from "../extensions/builtin.ts";
@@ -93,4 +94,13 @@ export interface SessionOptions extends Omit<SessionChoices, "model"> {
   parent?: AgentSession;
   /** Hears about slow work, such as a download, that comes before the session exists. */
   onProgress?(message: string): void;
+}
+
+/** The configuration of the folder that the options name. */
+export function configOf({ config, agentDir, cwd, sessionManager, approve }: SessionOptions): ProjectConfig {
+  const location = {
+    agentDir: config?.agentDir ?? resolveUserPath(process.cwd(), agentDir ?? getAgentDir()),
+    cwd: resolveUserPath(process.cwd(), cwd ?? sessionManager?.getCwd() ?? "."),
+  };
+  return config?.cwd === location.cwd ? config : loadProjectConfig(location, approve);
 }

@@ -21,6 +21,8 @@ export class Workbench {
     this.confined = this.environment("confined");
     this.outside = this.environment("outside");
     this.user = this.environment("user");
+    // The model could not read a log on this machine from another one.
+    this.jobs.logs.objection = () => this.site.remote && "the workspace is remote; send long output to a file";
     this.jobs.onChange(() => session.feed.publishFacts());
     this.jobs.onEnd((job) => session.runner.onJobEnd(job));
   }

@@ -18,12 +18,16 @@ export interface Log {
 
 /** A private temporary folder of command output, made on first use and removed at exit. */
 export class Logs {
+  /** Why no log should be made now, if so. */
+  objection: (() => string | undefined) | undefined;
   #folder: string | undefined;
   #created = 0;
   #inherited: { folder: string; refresh: NodeJS.Timeout } | undefined;
   readonly #finished: { file: string; bytes: number }[] = [];
 
   create(): Log {
+    const objection = this.objection?.();
+    if (objection) throw new Error(objection);
     // A command may well have emptied the temporary folder.
     if (!this.#folder || !fs.lstatSync(this.#folder, { throwIfNoEntry: false })?.isDirectory()) {
       if (this.#folder) remove(this.#folder);

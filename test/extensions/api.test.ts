@@ -69,7 +69,7 @@ test.each(["off", "workspace", "read-only"])("restrictions add up, and end in th
 
 test("another workspace takes the tools, commands, attachments and prompt, and leaves no local path", async () => {
   const far = scratchFolder({ "AGENTS.md": "FAR RULES", "notes.txt": "FAR NOTES" });
-  const { session, pi, ctx, requests, cwd } = await apiOf([call("write", { path: "made", content: "" }), "done"], {
+  const { session, pi, ctx, requests, cwd } = await apiOf([call("bash", { command: "touch made; seq 9000" }), "done"], {
     files: { "AGENTS.md": "NEAR RULES" },
     config: { "AGENTS.md": "MY RULES", "skills/a/SKILL.md": "---\ndescription: A\n---" },
   });
@@ -78,7 +78,7 @@ test("another workspace takes the tools, commands, attachments and prompt, and l
   await session.prompt("go", { attachments: [{ path: "notes.txt" }] });
   const request = JSON.stringify(requests.at(-1).context);
   expect(request).toMatch(/MY RULES.*FAR RULES.*FAR NOTES/s);
-  for (const local of ["NEAR RULES", cwd.replace(/\/project$/, ""), process.cwd()])
+  for (const local of ["NEAR RULES", "belay-logs", cwd.replace(/\/project$/, ""), process.cwd()])
     expect(request).not.toContain(local);
   expect((await session.send({ type: "bash", command: "ls" })).output).toContain("made");
   expect(await ctx.checkpoints.list()).toEqual([]);
