@@ -5,6 +5,7 @@ import { stateDirOf } from "../config/folders.ts";
 import type { ExtensionFactory } from "./api.ts";
 import type { ModuleHost } from "./pi-modules/host.ts";
 import { createImporter } from "./pi-modules/importer.ts";
+import { addPiMethods } from "./pi-modules/registry.ts";
 import { virtualModules } from "./pi-modules/specifiers.ts";
 
 export type { ModuleHost };
@@ -12,6 +13,7 @@ export type { ModuleHost };
 /** Runs an extension's file and returns its default export. Each call reads the files anew and has its own module state. */
 export async function loadExtensionModule(file: string, host: ModuleHost): Promise<ExtensionFactory> {
   const cacheDir = path.join(stateDirOf(host.agentDir), "transform-cache");
+  addPiMethods(host.modelRegistry);
   let factory: unknown;
   try {
     factory = await createImporter(file, virtualModules(host), cacheDir).import(file, { default: true });

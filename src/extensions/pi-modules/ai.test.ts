@@ -5,6 +5,8 @@ import { emptyUsage, textOf } from "../../ai/messages.ts";
 import { ModelRegistry } from "../../ai/registry.ts";
 import { agentCoreExports } from "./agent-core.ts";
 import { aiExports } from "./ai.ts";
+import { addPiMethods } from "./registry.ts";
+import { summaryExports } from "./summaries.ts";
 
 const context = { systemPrompt: "Be brief.", messages: [{ role: "user", content: "hi", timestamp: 1 }] };
 
@@ -33,6 +35,22 @@ test("a provider can hand its request on to a wire", async () => {
   const stream = (model, ...request) => ai.streamSimple({ ...model, api: "openai-completions" }, ...request);
   modelRegistry.registerProvider("gateway", { ...provider, api: "gateway", stream });
   expect(textOf((await ai.complete(ai.getModel("gateway", "m"), context)).content)).toBe("hello");
+});
+
+test("the registry has pi's methods", async () => {
+  const { ai, modelRegistry } = await setUp();
+  addPiMethods(modelRegistry);
+  const model = ai.getModel("test", "m");
+  expect(textOf((await modelRegistry.streamSimple(model, context).result()).content)).toBe("hello");
+  expect(await modelRegistry.getApiKey(model)).toBe("key");
+});
+
+test("generateSummary takes pi's arguments", async () => {
+  const { ai, modelRegistry, server } = await setUp();
+  const { generateSummary } = summaryExports({ modelRegistry });
+  const given = [ai.getModel("test", "m"), 1000, "key", undefined, undefined, "FOCUS", "EARLIER"];
+  expect(await generateSummary(context.messages, ...given)).toBe("hello");
+  expect(JSON.stringify(server.summaries)).toMatch(/(?=.*FOCUS)(?=.*EARLIER)/);
 });
 
 test("an Agent takes pi's options", async () => {

@@ -2,26 +2,25 @@
 import { parse as parsePartialJson } from "partial-json";
 import { Type } from "typebox";
 import { checkArguments } from "../../agent/arguments.ts";
-import { Assembler } from "../../ai/assembler.ts";
-import type { StreamFn, StreamOptions } from "../../ai/contract.ts";
+import type { StreamFn } from "../../ai/contract.ts";
 import { type AssistantMessage, type ToolCall, textOf, type Usage } from "../../ai/messages.ts";
 import { clampThinkingLevel, getSupportedThinkingLevels, type Model } from "../../ai/model.ts";
 import { BUILTIN_PROVIDERS } from "../../ai/providers.ts";
 import type { ModelRegistry } from "../../ai/registry.ts";
 import { stream as askWire } from "../../ai/stream.ts";
 import { calculateCost } from "../../ai/usage.ts";
-import { messageOf } from "../../base/errors.ts";
 import { uuidv7 } from "../../base/ids.ts";
 import { isRecord, parseJson } from "../../base/schema.ts";
-import { AssistantMessageEventStream, EventStream } from "./event-stream.ts";
+import { AssistantMessageEventStream, EventStream, type PiStreamFn, pushed } from "./event-stream.ts";
 import type { ModuleHost } from "./host.ts";
-import * as transcripts from "./transcript.ts";
-
-type PiStreamFn = (
-  model: Model,
-  context: transcripts.Transcript,
-  options?: StreamOptions,
-) => AssistantMessageEventStream;
+import {
+  collapseSystemMessages,
+  createInitialSystemMessage,
+  getCurrentSystemMessage,
+  getCurrentSystemPrompt,
+  getCurrentTools,
+  toToolDeclaration,
+} from "./transcript.ts";
 
 /** Each wire, with pi's name for its `…Api()` and the older name in its `stream…` and `streamSimple…`. */
 const WIRE_NAMES = [
@@ -45,7 +44,6 @@ export function aiExports({ modelRegistry: registry }: ModuleHost): object {
   );
   const complete = (...request: Parameters<PiStreamFn>): Promise<AssistantMessage> => stream(...request).result();
   return {
-    ...transcripts,
     ...wireExports(wire),
     ...catalogExports(registry),
     stream,
@@ -57,7 +55,13 @@ export function aiExports({ modelRegistry: registry }: ModuleHost): object {
     createAssistantMessageEventStream: () => new AssistantMessageEventStream(),
     ToolCallArgumentsStream,
     parseStreamingJson,
-    normalizeContext: transcripts.collapseSystemMessages,
+    collapseSystemMessages,
+    createInitialSystemMessage,
+    getCurrentSystemMessage,
+    getCurrentSystemPrompt,
+    getCurrentTools,
+    toToolDeclaration,
+    normalizeContext: collapseSystemMessages,
     contentText: textOf,
     clampThinkingLevel,
     getSupportedThinkingLevels,
@@ -97,22 +101,6 @@ function wireExports(wire: StreamFn): object {
       ];
     }),
   );
-}
-
-/** Starts the request at once, as pi does; ours wait to be read. */
-function pushed(ask: StreamFn): PiStreamFn {
-  return (model, transcript, options) => {
-    const events = new AssistantMessageEventStream();
-    const pump = async (): Promise<void> => {
-      for await (const event of ask(model, transcripts.toContext(transcript), options)) events.push(event);
-    };
-    pump().catch((error: unknown) => {
-      const reply = new Assembler(model);
-      reply.fail({ kind: "invalid", message: messageOf(error) });
-      for (const event of reply.take()) events.push(event);
-    });
-    return events;
-  };
 }
 
 function parseStreamingJson(text = ""): unknown {

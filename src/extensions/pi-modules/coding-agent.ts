@@ -12,13 +12,17 @@ import {
   truncateTail,
 } from "../../base/truncate.ts";
 import { CONFIG_DIR_NAME } from "../../config/folders.ts";
+import { findContextFiles, readInstructions } from "../../config/instructions.ts";
+import type { ConfigLocation } from "../../config/settings.ts";
 import { formatSkillsForPrompt } from "../../config/skills.ts";
+import { describeChange } from "../../tools/edit/diff.ts";
 import { resizeImage } from "../../tools/images/resize.ts";
 import { withFileMutationQueue } from "../../tools/mutation-queue.ts";
 import { defineTool } from "../tool.ts";
 import { historyExports } from "./history.ts";
 import type { ModuleHost } from "./host.ts";
 import { sdkExports } from "./sdk.ts";
+import { summaryExports } from "./summaries.ts";
 import { toolExports } from "./tools.ts";
 import * as tui from "./tui.ts";
 
@@ -36,6 +40,7 @@ export function codingAgentExports(host: ModuleHost): object {
     ...toolExports(host),
     ...historyExports(host),
     ...sdkExports(host),
+    ...summaryExports(host),
     VERSION: PI_VERSION,
     CONFIG_DIR_NAME,
     getAgentDir: () => host.agentDir,
@@ -58,6 +63,8 @@ export function codingAgentExports(host: ModuleHost): object {
     withFileMutationQueue,
     resizeImage,
     formatReadLineRange,
+    generateDiffString: (before: string, after: string) =>
+      describeChange("", before, [{ start: 0, end: before.length, text: after }], (text) => text),
 
     DEFAULT_MAX_BYTES,
     DEFAULT_MAX_LINES,
@@ -68,6 +75,8 @@ export function codingAgentExports(host: ModuleHost): object {
     parseFrontmatter,
     stripFrontmatter: (content: string) => splitFrontmatter(content).body,
     formatSkillsForPrompt,
+    loadProjectContextFiles: ({ cwd = process.cwd(), agentDir = host.agentDir }: Partial<ConfigLocation> = {}) =>
+      findContextFiles({ cwd, agentDir }).map((path) => ({ path, content: readInstructions(path) })),
   };
 }
 

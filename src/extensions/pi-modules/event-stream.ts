@@ -1,6 +1,12 @@
-import type { AssistantMessageEvent } from "../../ai/contract.ts";
+import { Assembler } from "../../ai/assembler.ts";
+import type { AssistantMessageEvent, StreamFn, StreamOptions } from "../../ai/contract.ts";
 import type { AssistantMessage } from "../../ai/messages.ts";
+import type { Model } from "../../ai/model.ts";
 import { Channel } from "../../base/channel.ts";
+import { messageOf } from "../../base/errors.ts";
+import { type Transcript, toContext } from "./transcript.ts";
+
+export type PiStreamFn = (model: Model, context: Transcript, options?: StreamOptions) => AssistantMessageEventStream;
 
 /** pi's streams are pushed, and offer their last event's result whether or not anybody reads them. */
 export class EventStream<Event, Result = Event> extends Channel<Event> {
@@ -39,4 +45,20 @@ export class AssistantMessageEventStream extends EventStream<AssistantMessageEve
       (event) => (event.type === "done" ? event.message : event.type === "error" ? event.error : event.partial),
     );
   }
+}
+
+/** Starts the request at once, as pi does; ours wait to be read. */
+export function pushed(ask: StreamFn): PiStreamFn {
+  return (model, transcript, options) => {
+    const events = new AssistantMessageEventStream();
+    const pump = async (): Promise<void> => {
+      for await (const event of ask(model, toContext(transcript), options)) events.push(event);
+    };
+    pump().catch((error: unknown) => {
+      const reply = new Assembler(model);
+      reply.fail({ kind: "invalid", message: messageOf(error) });
+      for (const event of reply.take()) events.push(event);
+    });
+    return events;
+  };
 }

@@ -129,7 +129,7 @@ function sessionOptionsOf({ agentDir, modelRegistry }: ModuleHost, options: PiSe
   const { cwd, model, thinkingLevel, excludeTools, tools, customTools = [], sessionManager, resourceLoader } = options;
   const toolObjects = tools?.filter((tool) => typeof tool !== "string") ?? [];
   const named = toolObjects.length > 0 ? [...toolObjects, ...customTools] : tools;
-  return {
+  const mapped = {
     ...{ agentDir, modelRegistry, cwd, model, thinkingLevel, excludeTools },
     ...(resourceLoader && resourceChoicesOf(resourceLoader)),
     tools: named?.map((tool) => (typeof tool === "string" ? tool : tool.name)),
@@ -138,6 +138,8 @@ function sessionOptionsOf({ agentDir, modelRegistry }: ModuleHost, options: PiSe
     sessionManager: sessionManager && writerOf(sessionManager),
     settings: options.settingsManager?.overrides,
   };
+  // What the extension left out must not erase a default of the host's.
+  return Object.fromEntries(Object.entries(mapped).filter(([, value]) => value !== undefined));
 }
 
 /** Of a loader that the extension wrote itself, only the prompts count. */
