@@ -1,7 +1,7 @@
 // Writes docs/reference/ from the tables in the code. With `--check`, it fails if a page is out of date.
 import fs from "node:fs";
 import type { Schema } from "../src/base/schema.ts";
-import { FLAG_GROUPS, type Flag } from "../src/cli/flags.ts";
+import { documentedFlags } from "../src/cli/flags.ts";
 import { flagHelp, flagUsage } from "../src/cli/help.ts";
 import { SUBCOMMANDS } from "../src/cli/subcommands.ts";
 import { SETTINGS_SCHEMA, USER_ONLY_SETTINGS } from "../src/config/settings-schema.ts";
@@ -38,11 +38,11 @@ const PAGES: Record<string, string[]> = {
       ["Command", "What it does"],
       Object.entries(SUBCOMMANDS).map(([name, { usage, help }]) => [code(`belay ${name} ${usage}`), help]),
     ),
-    ...Object.entries(FLAG_GROUPS).flatMap(([heading, flags]) => [
+    ...Object.entries(documentedFlags()).flatMap(([heading, flags]) => [
       `## ${heading}`,
       table(
         ["Flag", "What it does"],
-        Object.entries<Flag>(flags).map(([name, flag]) => [code(flagUsage(name, flag)), flagHelp(flag)]),
+        Object.entries(flags).map(([name, flag]) => [code(flagUsage(name, flag)), flagHelp(flag)]),
       ),
     ]),
   ],

@@ -2,6 +2,7 @@
 import fs from "node:fs";
 import { AUTH_SCHEMA } from "../../src/ai/auth/store.ts";
 import { MODELS_SCHEMA } from "../../src/ai/provider-config.ts";
+import { MCP_SCHEMA } from "../../src/builtin/mcp/schema.ts";
 import { SETTINGS_SCHEMA } from "../../src/config/settings-schema.ts";
 import { keybindingsSchema } from "../../src/tui/input/actions.ts";
 import { themeSchema } from "../../src/tui/theme/theme-file.ts";
@@ -12,6 +13,7 @@ export default function writeConfigSchemas(): void {
     models: MODELS_SCHEMA,
     auth: AUTH_SCHEMA,
     keybindings: keybindingsSchema(),
+    mcp: MCP_SCHEMA,
     theme: themeSchema(),
   };
   fs.mkdirSync("dist/schemas", { recursive: true });

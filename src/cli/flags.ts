@@ -1,4 +1,5 @@
 import { THINKING_LEVELS } from "../ai/model.ts";
+import { builtinFlags } from "../builtin/catalog.ts";
 import { SANDBOX_MODES } from "../config/settings-schema.ts";
 
 export interface Flag {
@@ -12,7 +13,7 @@ export interface Flag {
 }
 
 /** The one table of flags, by heading: parsing, help, completion and the reference page come from it. */
-export const FLAG_GROUPS = {
+const FLAG_GROUPS = {
   Running: {
     print: { short: "p", help: "Run the prompts, print the answer and exit" },
     mode: { value: "MODE", choices: ["text", "json", "rpc", "acp"], help: "How to talk" },
@@ -100,4 +101,9 @@ export type Flags = { [Each in Row as Each[0]]?: ValueOf<Each[1]> };
 
 export function allFlags(): Record<string, Flag> {
   return Object.assign({}, ...Object.values(FLAG_GROUPS));
+}
+
+/** The command's own flags and those of the built-in extensions, by heading. */
+export function documentedFlags(): Record<string, Record<string, Flag>> {
+  return { ...FLAG_GROUPS, "Built-in extensions": builtinFlags() };
 }

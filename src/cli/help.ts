@@ -1,4 +1,4 @@
-import { FLAG_GROUPS, type Flag } from "./flags.ts";
+import { documentedFlags, type Flag } from "./flags.ts";
 import { SUBCOMMANDS } from "./subcommands.ts";
 
 const NAME_COLUMN = 34;
@@ -15,9 +15,9 @@ export function flagHelp({ help, choices }: Flag): string {
 
 export function helpText(): string {
   const commands = Object.entries(SUBCOMMANDS).map(([name, { usage, help }]) => row(`${name} ${usage}`, help));
-  const groups = Object.entries(FLAG_GROUPS).map(([heading, flags]) => [
+  const groups = Object.entries(documentedFlags()).map(([heading, flags]) => [
     `${heading}:`,
-    ...Object.entries<Flag>(flags).map(([name, flag]) => row(flagUsage(name, flag), flagHelp(flag))),
+    ...Object.entries(flags).map(([name, flag]) => row(flagUsage(name, flag), flagHelp(flag))),
   ]);
   const sections = [
     ["Belay, a coding agent for the terminal."],

@@ -1,5 +1,5 @@
 import { ExitStatus, UserError } from "../../base/errors.ts";
-import { allFlags, type Flag } from "../flags.ts";
+import { documentedFlags, type Flag } from "../flags.ts";
 import type { Runnable, Subcommand } from "../subcommands.ts";
 
 const HELP = `Usage: belay completion bash|zsh|fish
@@ -51,13 +51,15 @@ function quoted(text: string): string {
   return `'${text.replaceAll("'", `'"'"'`)}'`;
 }
 
+/** The table of commands is passed in, since it is what loads this file. */
 export function completionOf(commands: Record<string, Subcommand>): Runnable {
   return {
     async run([shell = ""]: string[]): Promise<number> {
       const script = Object.hasOwn(SCRIPTS, shell) ? SCRIPTS[shell] : undefined;
       if (!script && shell !== "--help" && shell !== "-h")
         throw new UserError("Name a shell: belay completion bash, zsh or fish.");
-      process.stdout.write(script ? `${script(Object.entries(allFlags()), commands).join("\n")}\n` : HELP);
+      const flags = Object.values(documentedFlags()).flatMap((group) => Object.entries(group));
+      process.stdout.write(script ? `${script(flags, commands).join("\n")}\n` : HELP);
       return ExitStatus.done;
     },
   };

@@ -12,12 +12,13 @@ import { stateDirOf } from "../../config/folders.ts";
 import { discoverResources } from "../../config/resources.ts";
 import type { ConfigLocation } from "../../config/settings.ts";
 import { SessionManager } from "../../history/session-manager.ts";
-import { AgentSession } from "../../session/agent-session.ts";
+import type { AgentSession } from "../../session/agent-session.ts";
 import { runUserCommand } from "../../tools/user-command.ts";
 import { KEYBINDINGS } from "../../tui/input/actions.ts";
 import { KeybindingsManager } from "../../tui/input/keybindings.ts";
 import { detectCapabilities, getColorMode } from "../../tui/terminal/capabilities.ts";
 import { themeFromJson } from "../../tui/theme/theme-file.ts";
+import { openSession } from "../open.ts";
 
 const HELP = `Usage: belay doctor
 
@@ -48,7 +49,7 @@ async function* examine(location: ConfigLocation): AsyncGenerator<Finding> {
   yield* checkTerminal(location);
   let session: AgentSession;
   try {
-    session = await AgentSession.open({ ...location, sessionManager: SessionManager.inMemory(location.cwd) });
+    session = await openSession({ ...location, sessionManager: SessionManager.inMemory(location.cwd) });
   } catch (error) {
     yield ["fail", "configuration", `${messageOf(error)}\nThe remaining checks need that fixed first.`];
     return;
