@@ -3,8 +3,9 @@
 import io
 import json
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, NoReturn
 
 import cbor2
 
@@ -15,6 +16,7 @@ Encoding = Literal["json", "cbor"]
 
 MAX_FRAME_BYTES = 128 * 2**20
 _MAX_DEPTH = 512
+_MAX_INTEGER = 2**53 - 1
 _HEADER_BYTES = 4
 
 
@@ -30,7 +32,7 @@ def encode_frame(message: Mapping[str, object], encoding: Encoding) -> bytes:
         # A lone surrogate becomes its JSON escape.
         payload = text.encode(errors="backslashreplace")
         if encoding == "cbor":
-            payload = cbor2.dumps(json.loads(text), canonical=True)
+            payload = cbor2.dumps(json.loads(text, parse_int=_parse_int), canonical=True)
     except (TypeError, ValueError, cbor2.CBORError) as error:
         raise ProtocolError("invalid", f"Only JSON values can be sent: {error}.") from None
     _check_length(len(payload), MAX_FRAME_BYTES)
@@ -66,7 +68,7 @@ def _check_length(length: int, limit: int) -> None:
 def _decode(payload: bytes) -> Frame:
     encoding: Encoding = "json" if payload.startswith(b"{") else "cbor"
     try:
-        message = json.loads(payload.decode()) if encoding == "json" else _decode_cbor(payload)
+        message = json.loads(payload.decode(), parse_int=_parse_int) if encoding == "json" else _decode_cbor(payload)
         if not isinstance(message, dict):
             raise ValueError("it holds something else")
         _check_json(message, _MAX_DEPTH)
@@ -75,17 +77,33 @@ def _decode(payload: bytes) -> Frame:
     return Frame(encoding, message)
 
 
+def _parse_int(digits: str) -> int | float:
+    """The protocol's numbers are doubles."""
+    return int(digits) if abs(float(digits)) <= _MAX_INTEGER else float(digits)
+
+
+def _refuse_tag() -> NoReturn:
+    raise ValueError("it has a tag")
+
+
 def _decode_cbor(payload: bytes) -> Any:
     stream = io.BytesIO(payload)
-    value = cbor2.load(stream, max_depth=_MAX_DEPTH + 1, allow_duplicate_keys=False)
+    value = cbor2.load(
+        stream, max_depth=_MAX_DEPTH + 1, allow_duplicate_keys=False, semantic_decoders=defaultdict(_refuse_tag)
+    )
     if stream.read(1):
         raise ValueError("more bytes follow it")
     return value
 
 
 def _check_json(value: object, depth_left: int) -> None:
-    if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
-        return
+    match value:
+        case None | str():
+            return
+        case int() if abs(value) <= _MAX_INTEGER:
+            return
+        case float() if math.isfinite(value):
+            return
     if isinstance(value, dict) and all(isinstance(key, str) for key in value):
         value = list(value.values())
     if not isinstance(value, list):

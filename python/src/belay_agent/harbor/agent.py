@@ -1,5 +1,6 @@
 """Installs Belay in a task's container, runs it, and reports what it did."""
 
+import asyncio
 import json
 import shlex
 import tempfile
@@ -79,7 +80,7 @@ class Belay(BaseInstalledAgent):
         await self.exec_as_root(environment, f"mkdir -p {_AGENT_DIR}")
         await self._put(environment, files)
 
-    @with_prompt_template  # type: ignore[untyped-decorator]
+    @with_prompt_template
     async def run(self, instruction: str, environment: BaseEnvironment, context: AgentContext) -> None:
         # As a file, the instruction meets no shell, no argument parser and no limit on the length of a command.
         await self._put(environment, {"instruction.txt": instruction.encode()})
@@ -132,8 +133,9 @@ class Belay(BaseInstalledAgent):
         """Writes files in the agent folder. Uploads belong to root, so it hands the folder to the task's user."""
         with tempfile.TemporaryDirectory() as folder:
             for name, content in files.items():
-                Path(folder, name).write_bytes(content)
-                await environment.upload_file(Path(folder, name), f"{_AGENT_DIR}/{name}")
+                file = Path(folder, name)
+                await asyncio.to_thread(file.write_bytes, content)
+                await environment.upload_file(file, f"{_AGENT_DIR}/{name}")
         user = (await self.exec_as_agent(environment, "id -u")).stdout.split()[-1]
         await self.exec_as_root(environment, f"chown -R {shlex.quote(user)} {_AGENT_DIR}")
 
@@ -141,7 +143,9 @@ class Belay(BaseInstalledAgent):
         """Classified by what Belay recorded about the last request, not by the wording of its message."""
         stderr = await environment.exec(f"tail -c 2000 {self._log('stderr.txt')}")
         session = await environment.exec(f"tail -n 10 {self._log(_SESSION_FILE)}")
-        messages = [entry["message"] for entry in read_entries((session.stdout or "").split("\n")) if "message" in entry]
+        messages = [
+            entry["message"] for entry in read_entries((session.stdout or "").split("\n")) if "message" in entry
+        ]
         kind = messages[-1].get("failure", {}).get("kind", "") if messages else ""
         return _ERRORS.get(kind, NonZeroAgentExitCodeError)(f"Belay exited with status {status}: {stderr.stdout}")
 

@@ -37,8 +37,8 @@ def provider_of(connection: ResolvedModelConnection) -> str:
 def models_file(connection: ResolvedModelConnection) -> JsonObject:
     """The key is named, not stored. That also makes Belay hide its variable from the model's commands."""
     provider: JsonObject = {}
-    # What Harbor calls the key of a cloud platform is one part of a credential, which Belay reads by itself.
-    if connection.api_key and connection.provider not in ("amazon-bedrock", "vertex_ai"):
+    # What Harbor calls the key of Vertex is a project's name.
+    if connection.api_key and connection.provider != "vertex_ai":
         provider["apiKey"] = f"${connection.api_key_destination_name}"
     if connection.user_supplied_base_url:
         provider |= {"baseUrl": connection.user_supplied_base_url, "models": [{"id": connection.model_id}]}

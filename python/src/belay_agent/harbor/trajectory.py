@@ -36,7 +36,7 @@ def trajectory_of(entries: Iterable[JsonObject], agent: Agent) -> Trajectory | N
     callers: dict[str, Step] = {}
     usages: list[Usage] = []
     for entry in entries:
-        body = entry["message"] if entry["type"] == "message" else entry
+        body: Any = entry["message"] if entry["type"] == "message" else entry
         # Summaries and sub-agents cost money too, though they are no reply of the model's.
         if body.get("usage"):
             usages.append(body["usage"])
