@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { parseArgs } from "node:util";
@@ -42,7 +43,7 @@ export function readOptions(args: string[]): Options {
   if (!unconfined && !canConfine())
     throw new UserError("bubblewrap (bwrap) does not run here. Install it, or use a container and pass --unconfined.");
   const setup: Setup = {
-    command: positionals.map(anchored),
+    command: commandOf(positionals),
     config: models ? { "models.json": orExplain("Check --models.", () => fs.readFileSync(models, "utf8")) } : {},
     env: Object.fromEntries((values.env ?? []).map((name) => [name, variable(name)])),
     maxTurns: positiveInteger("--max-turns", values["max-turns"]),
@@ -61,6 +62,13 @@ function orExplain<Result>(advice: string, action: () => Result): Result {
   }
 }
 
+function commandOf(words: string[]): string[] {
+  const command = words.map(anchored);
+  if (spawnSync("sh", ["-c", 'command -v "$1"', "sh", ...command]).status !== 0)
+    throw new UserError(`There is no program "${words[0]}". Give its path, or put it on the PATH.`);
+  return command;
+}
+
 /** The agent runs in another folder, where a path like dist/cli.js would name nothing. */
 function anchored(word: string): string {
   return word.includes("/") && fs.existsSync(word) ? path.resolve(word) : word;
@@ -73,7 +81,8 @@ function variable(name: string): string {
 }
 
 function positiveInteger(flag: string, text: string): number {
-  if (!/^[1-9]\d{0,5}$/.test(text)) throw new UserError(`${flag} takes a whole number from 1 to 999999, not "${text}".`);
+  if (!/^[1-9]\d{0,5}$/.test(text))
+    throw new UserError(`${flag} takes a whole number from 1 to 999999, not "${text}".`);
   return Number(text);
 }
 
