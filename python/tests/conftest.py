@@ -1,5 +1,10 @@
+import os
+
 import pytest
 from scripted_model import ScriptedModel
+
+# Otherwise Harbor sends telemetry, and LiteLLM, which it imports, downloads a price list.
+os.environ |= {"HARBOR_TELEMETRY": "off", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
 
 
 @pytest.fixture

@@ -34,9 +34,8 @@ def tarball(tmp_path_factory):
 
 
 @pytest.fixture
-def trial(tmp_path, model, downloads, tarball, monkeypatch):
+def trial(tmp_path, model, downloads, tarball):
     """Runs a task whose verifier is the shell command `check`, in an image that has `programs`."""
-    monkeypatch.setenv("HARBOR_TELEMETRY", "off")
 
     async def run(instruction="go", *, check="true", programs=NODE_PROGRAMS, task="", agent=None, **kwargs):
         verifier = f"#!/bin/bash\nif {check}; then echo 1; else echo 0; fi > /logs/verifier/reward.txt\n"

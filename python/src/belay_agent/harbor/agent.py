@@ -123,7 +123,7 @@ class Belay(BaseInstalledAgent):
         return shlex.quote(str(self.environment_logs_dir / name))
 
     def _command(self) -> str:
-        model = f"{config.provider_of(self.model_connection)}/{self.model_connection.model_id}"
+        model = "/".join(config.model_of(self.model_connection))
         skills = ["--skill", self.skills_dir] if self.skills_dir else []
         # The container is the boundary, and the verifier may need a server that the model started.
         words = ["--print", "--sandbox", "off", "--keep-jobs", "--agent-dir", _AGENT_DIR, "--model", model, *skills]
