@@ -1,6 +1,11 @@
 """Harbor's choices of model and MCP servers, in Belay's terms."""
 
-from harbor.agents.agent_auth_resolution import PROVIDERS, SKIP_MODEL_PARSING_PROVIDER, ModelConnectionSpec, ResolvedModelConnection
+from harbor.agents.agent_auth_resolution import (
+    PROVIDERS,
+    SKIP_MODEL_PARSING_PROVIDER,
+    ModelConnectionSpec,
+    ResolvedModelConnection,
+)
 from harbor.models.model_api_format import ModelApiFormat
 from harbor.models.task.config import MCPServerConfig
 
