@@ -17,7 +17,9 @@ export type ToolExecutionMode = "sequential" | "parallel";
 /** The type that a schema describes; a schema known only at run time describes any object. */
 export type ArgumentsOf<Schema extends object> = object extends Schema ? Record<string, unknown> : Static<Schema>;
 
-export interface AgentTool<Schema extends object = object, Details = unknown> extends Tool<Schema> {
+/** Leave `Args` to its default. As a parameter of its own, it lets tools with different schemas share one list. */
+export interface AgentTool<Schema extends object = object, Details = unknown, Args = ArgumentsOf<Schema>>
+  extends Tool<Schema> {
   label?: string;
   /** Defaults to "parallel". */
   executionMode?: ToolExecutionMode;
@@ -26,7 +28,7 @@ export interface AgentTool<Schema extends object = object, Details = unknown> ex
   /** A thrown error becomes an error result that holds its message. */
   execute(
     toolCallId: string,
-    args: ArgumentsOf<Schema>,
+    args: Args,
     signal?: AbortSignal,
     onUpdate?: (partial: AgentToolResult<Details>) => void,
   ): Promise<AgentToolResult<Details>>;

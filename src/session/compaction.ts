@@ -26,11 +26,7 @@ async function prepare(session: AgentSession, share: number): Promise<Compaction
   const { messages } = session;
   const settings = settingsOf(session);
   const keepRecentTokens = Math.min(settings.keepRecentTokens, Math.floor(estimateAllTokens(messages) * share));
-  // An answer to a summary of the prompt would pass for an answer to the prompt.
-  const isPromptUnanswered =
-    messages.findLast((message) => message.role !== "assistant" || message.stopReason !== "error")?.role === "user";
-  const maxKeptTokens = isPromptUnanswered ? Number.POSITIVE_INFINITY : settings.maxKeptTokens;
-  return prepareCompaction(session.history, { ...settings, keepRecentTokens, maxKeptTokens });
+  return prepareCompaction(session.history, { ...settings, keepRecentTokens });
 }
 
 interface Request {

@@ -50,7 +50,8 @@ export class Inbox {
   }
 
   deliver(message: Input, whenBusy?: Delivery): Disposition {
-    const { work, runner } = this.session;
+    const { work, runner, models } = this.session;
+    if (models.costLimitProblem) throw new UserError(models.costLimitProblem);
     if (work.isIdle) {
       runner.start([message]);
       return "started";

@@ -44,6 +44,12 @@ export class ModelChoice {
     return { ...policy, maxDelayMs: maxAgentDelayMs };
   }
 
+  /** Why `--max-cost` cannot be kept with this model, if so. */
+  get costLimitProblem(): string | undefined {
+    if (!this.session.root.options.maxCost || !this.model?.costUnknown) return undefined;
+    return `--max-cost cannot hold, because ${nameOf(this.model)} has no known price. Give it a "cost" in models.json.`;
+  }
+
   required(): Model {
     if (!this.model) throw new UserError(NO_MODEL_HELP);
     return this.model;

@@ -12,6 +12,7 @@ import { RoomKeeper } from "./compaction.ts";
 import { passGate } from "./gate.ts";
 import { type Input, note } from "./inbox.ts";
 import { nameOf } from "./model-choice.ts";
+import { SlowCommands } from "./slow-commands.ts";
 import { dayOf } from "./system-prompt.ts";
 
 /** Node's timers overflow beyond this. */
@@ -23,6 +24,7 @@ export class Run {
   /** Set to end the run at the next turn boundary. */
   isPausing = false;
   private readonly room: RoomKeeper;
+  private readonly slowCommands: SlowCommands;
   private readonly triedModels = new Set<string>();
   /** Set when something other than the model's last reply decides how the run ends. */
   private verdict: Outcome | undefined;
@@ -35,6 +37,7 @@ export class Run {
     this.budget = budget;
     this.signal = signal;
     this.room = new RoomKeeper(session, signal);
+    this.slowCommands = new SlowCommands(session.workbench.jobs);
   }
 
   /** Never rejects. */
@@ -142,7 +145,7 @@ export class Run {
     const { session, signal } = this;
     for (const message of this.jobNotes()) session.inbox.mention(message);
     session.inbox.storeAsides();
-    const obstacle = await this.room.beforeRequest();
+    const obstacle = session.models.costLimitProblem ?? (await this.room.beforeRequest());
     if (obstacle) return refusal(session, obstacle);
     const context = {
       systemPrompt: session.systemPrompt,
@@ -178,7 +181,8 @@ export class Run {
       await undo.beginPrompt();
       return followUps;
     }
-    if (this.awaitsJobs()) await workbench.jobs.waitForPromoted(this.signal);
+    const reminders = this.awaitsJobs() ? await this.slowCommands.wait(this.signal) : [];
+    if (reminders.length > 0) return reminders;
     const notices = workbench.jobs.takeNotices();
     const notes = notices.map(({ text }) => note("job", text, true));
     if (notices.some(({ job }) => job.origin === "promoted") && !this.signal.aborted) return notes;
@@ -186,9 +190,8 @@ export class Run {
     return [];
   }
 
-  /** A headless run that ended now would lose the result of a command that had merely been slow. */
   private awaitsJobs(): boolean {
-    return !this.session.isAttended && this.session.workbench.jobs.promoted().length > 0;
+    return !this.session.isAttended && this.slowCommands.awaited.length > 0;
   }
 
   private recover(failed: AssistantMessage): Recovery | undefined {

@@ -5,7 +5,6 @@ import type { JobInfo } from "../workspace/jobs.ts";
 import type { AgentSession } from "./agent-session.ts";
 import { Budget } from "./budget.ts";
 import { type Input, note } from "./inbox.ts";
-import { nameOf } from "./model-choice.ts";
 import { Run } from "./run.ts";
 
 /** Starts runs, one at a time, and says how each one settled. */
@@ -26,13 +25,8 @@ export class Runner {
   /** Throws if no run can start. Otherwise the session is busy on return, and the run's events come later. */
   start(input: Input[]): void {
     const { session } = this;
-    const model = session.models.required();
+    session.models.required();
     if (session.isClosed) throw new UserError("The session is closed. Open it again to go on.");
-    if (session.options.maxCost && model.costUnknown) {
-      throw new UserError(
-        `--max-cost cannot hold, because ${nameOf(model)} has no known price. Give it a "cost" in models.json.`,
-      );
-    }
     const budget = this.currentBudget();
     let settled: (SessionEvent & { type: "agent_settled" }) | undefined;
     const perform = async (signal: AbortSignal): Promise<void> => {
@@ -80,14 +74,8 @@ export class Runner {
   /** The model expected this command's result, so it is woken for it. Other jobs are mentioned with the next request. */
   onJobEnd(job: JobInfo): void {
     const { work, workbench, isAttended } = this.session;
-    if (
-      job.origin !== "promoted" ||
-      job.stoppedBy ||
-      !work.isIdle ||
-      !isAttended ||
-      this.lastOutcome?.status !== "done"
-    )
-      return;
+    const isAwaited = job.origin === "promoted" && !job.stoppedBy && this.lastOutcome?.status === "done";
+    if (!isAwaited || !isAttended || !work.isIdle || this.session.isClosed) return;
     const notices = workbench.jobs.takeNotices().map(({ text }) => note("job", text, true));
     if (notices.length > 0) this.start(notices);
   }
