@@ -122,4 +122,5 @@ test("transformed code is kept only in the agent folder", async () => {
   await run("main.ts");
   const added = fs.readdirSync(root, { recursive: true }).filter((name) => /main\.\w+\.\w+|\.cache/.test(name));
   expect(added).toEqual([expect.stringMatching(/^agent.belay./)]);
+  expect(fs.statSync(path.dirname(path.join(root, added[0]))).mode & 0o077).toBe(0);
 });

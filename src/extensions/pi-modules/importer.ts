@@ -41,7 +41,7 @@ export function createImporter(entry: string, modules: Record<string, unknown>, 
     virtualModules: modules,
     // This layer lies above ours, so it comes from the package's library build.
     alias: { "belay-agent/remote": packagePath("dist/lib/remote.js") },
-    fsCache: path.join(cacheDir, VERSION),
+    fsCache: privateFolder(path.join(cacheDir, VERSION)),
     moduleCache: false,
     tryNative: false,
     // Its proxy remembers each export, so `export let` would never change. `transform` adds Babel's interop instead.
@@ -66,6 +66,16 @@ export function createImporter(entry: string, modules: Record<string, unknown>, 
       throw error;
     },
   });
+}
+
+/** An extension's source may hold a key. Without a cache, loading is only slower. */
+function privateFolder(folder: string): string | false {
+  try {
+    fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+    return folder;
+  } catch {
+    return false;
+  }
 }
 
 /** The installed package that holds `file`, if it is under a node_modules folder. */
