@@ -2,17 +2,25 @@ import fs from "node:fs";
 import { UserError } from "../base/errors.ts";
 import { decodeText } from "../base/text.ts";
 import { resolveUserPath } from "../config/folders.ts";
+import { tell } from "../modes/headless/diagnostics.ts";
 import type { CommandOf } from "../protocol/commands.ts";
 import type { Arguments } from "./arguments.ts";
 
 const MAX_PIPED_BYTES = 32 * 2 ** 20;
+const SILENT_PIPE_MS = 5000;
 
 /** What was piped or redirected in. A terminal and /dev/null give nothing. */
 export async function readPipedInput(): Promise<string> {
   if (fs.fstatSync(0).isCharacterDevice()) return "";
   const chunks: Buffer[] = [];
   let size = 0;
+  const hint = setTimeout(
+    tell,
+    SILENT_PIPE_MS,
+    "Waiting for piped input. If there is none, run with </dev/null.",
+  ).unref();
   for await (const chunk of process.stdin) {
+    clearTimeout(hint);
     size += chunk.length;
     if (size > MAX_PIPED_BYTES)
       throw new UserError(
@@ -20,6 +28,7 @@ export async function readPipedInput(): Promise<string> {
       );
     chunks.push(chunk);
   }
+  clearTimeout(hint);
   const text = decodeText(Buffer.concat(chunks));
   if (text.includes("\0"))
     throw new UserError("The piped input is not text. Save it to a file, and attach that with @FILE.");

@@ -1,7 +1,9 @@
+import fs from "node:fs";
 import type { AgentTool } from "../agent/tool.ts";
 import type { StreamFn } from "../ai/contract.ts";
 import type { Model, ThinkingLevel } from "../ai/model.ts";
 import type { ModelRegistry } from "../ai/registry.ts";
+import { UserError } from "../base/errors.ts";
 import { getAgentDir, resolveUserPath } from "../config/folders.ts";
 import { loadProjectConfig, type ProjectConfig } from "../config/project.ts";
 import type { SandboxMode, SettingsFile } from "../config/settings-schema.ts";
@@ -102,5 +104,9 @@ export function configOf({ config, agentDir, cwd, sessionManager, approve }: Ses
     agentDir: config?.agentDir ?? resolveUserPath(process.cwd(), agentDir ?? getAgentDir()),
     cwd: resolveUserPath(process.cwd(), cwd ?? sessionManager?.getCwd() ?? "."),
   };
-  return config?.cwd === location.cwd ? config : loadProjectConfig(location, approve);
+  if (config?.cwd === location.cwd) return config;
+  if (!fs.statSync(location.cwd, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new UserError(`${location.cwd} is not a folder. Name one that exists for the session to work in.`);
+  }
+  return loadProjectConfig(location, approve);
 }

@@ -11,7 +11,10 @@ const SIGNAL_GRACE_MS = 5000;
  * Runs a headless mode and closes its session, also when a signal comes or the reader of its output goes away.
  * Resolves to the exit status.
  */
-export async function runHeadless(handle: SessionHandle, mode: (output: Output) => Promise<number>): Promise<number> {
+export async function runHeadless(
+  handle: Pick<SessionHandle, "close">,
+  mode: (output: Output) => Promise<number>,
+): Promise<number> {
   let forcedStatus: number | undefined;
   const stop = (status: number): void => {
     if (forcedStatus !== undefined) process.exit(forcedStatus);
@@ -29,7 +32,9 @@ export async function runHeadless(handle: SessionHandle, mode: (output: Output) 
   const outcome = await mode(output).catch((error: unknown) => ({ error }));
   await handle.close();
   await output.finish();
-  if (forcedStatus !== undefined) return forcedStatus;
+  // A reader that went away does not make a success of a run that failed by itself.
+  const hasFailed = typeof outcome === "number" && outcome !== ExitStatus.interrupted && outcome !== ExitStatus.done;
+  if (forcedStatus !== undefined) return forcedStatus === ExitStatus.done && hasFailed ? outcome : forcedStatus;
   if (typeof outcome !== "number") throw outcome.error;
   return outcome;
 }
