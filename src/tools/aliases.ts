@@ -1,3 +1,4 @@
+import { UserError } from "../base/errors.ts";
 import { bareName, isRecord, parseJson } from "../base/schema.ts";
 
 /** For each parameter, the names that other agents give it, in lower case without separators. */
@@ -17,11 +18,36 @@ export function renamed(args: Record<string, unknown>, aliases: Aliases): Record
   return Object.fromEntries(Object.entries(args).map(([key, value]) => [nameOf(key), value]));
 }
 
-/** Also takes one pair at the top level, and `edits` as one object or as JSON text. */
+/** Also takes one pair at the top level, `edits` as one object or as JSON text, and the path inside the edits. */
 export function editArguments(args: Record<string, unknown>): Record<string, unknown> {
   const { oldText, newText, ...rest } = renamed(args, { ...PATH, ...PAIR, edits: ["edits", "replacements"] });
   const given = typeof rest.edits === "string" ? (parseJson(rest.edits) ?? rest.edits) : rest.edits;
-  const edits = [given ?? []].flat().map((edit) => (isRecord(edit) ? renamed(edit, PAIR) : edit));
+  const edits = [given ?? []].flat().map((edit) => (isRecord(edit) ? renamed(edit, { ...PATH, ...PAIR }) : edit));
+  const [path, another] = new Set([rest, ...edits].filter(isRecord).flatMap((holder) => holder.path || []));
+  if (another) throw new UserError("Not run: the edits name several files. Call edit once for each file.");
   const hasPair = oldText || newText;
-  return { ...rest, edits: hasPair ? [...edits, { oldText, newText }] : edits };
+  return { ...rest, ...(path ? { path } : {}), edits: hasPair ? [...edits, { oldText, newText }] : edits };
+}
+
+/** Ignoring a wish to append would erase the file. */
+export function writeArguments(args: Record<string, unknown>): Record<string, unknown> {
+  if (/^true$/i.test(String(args.append)) || /^a(?:ppend)?$/i.test(String(args.mode))) {
+    throw new UserError("Not run: write replaces the whole file and cannot append. Use edit.");
+  }
+  return renamed(args, { ...PATH, content: ["contents", "text", "filetext"] });
+}
+
+/** Also takes a list of words as the command, and a folder, since ignoring that would run it in the wrong place. */
+export function bashArguments(args: Record<string, unknown>): Record<string, unknown> {
+  const { cwd, ...rest } = renamed(args, {
+    command: ["cmd", "script"],
+    cwd: ["workdir", "workingdir", "workingdirectory", "directory", "dir", "dirpath"],
+    background: ["runinbackground"],
+    job: ["jobid"],
+  });
+  const quoted = (word: unknown): string =>
+    String(word).replace(/[^\w./~=:-]+|^$/g, (run) => `'${run.replaceAll("'", "'\\''")}'`);
+  const command = Array.isArray(rest.command) ? rest.command.map(quoted).join(" ") : rest.command;
+  if (!command || typeof command !== "string") return rest;
+  return { ...rest, command: cwd && cwd !== "." ? `cd -- ${quoted(cwd)} || exit\n${command}` : command };
 }

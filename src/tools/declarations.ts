@@ -1,6 +1,6 @@
 // What the model is told about each tool. The code behind a tool loads on its first call.
 import type { AgentTool, ArgumentsOf } from "../agent/tool.ts";
-import { editArguments, FOLDER, PATH, renamed } from "./aliases.ts";
+import { bashArguments, editArguments, FOLDER, PATH, renamed, writeArguments } from "./aliases.ts";
 import type { BashToolDetails } from "./bash.ts";
 import type { ChangeDetails } from "./edit/diff.ts";
 import type { ToolEnvironment } from "./environment.ts";
@@ -102,7 +102,7 @@ export function createWriteTool(env: ToolEnvironment): AgentTool<typeof writePar
     description: "Create a file, with its folders, or replace all of one.",
     parameters: writeParameters,
     executionMode: "sequential",
-    prepareArguments: (args) => renamed(args, { ...PATH, content: ["contents", "text", "filetext"] }),
+    prepareArguments: writeArguments,
     execute: async (_id, args, signal) => (await import("./write.ts")).write(env, args, signal),
   };
 }
@@ -130,8 +130,7 @@ export function createBashTool(env: ToolEnvironment): AgentTool<typeof bashParam
       "You are told when a job ends.",
     parameters: bashParameters,
     executionMode: "sequential",
-    prepareArguments: (args) =>
-      renamed(args, { command: ["cmd", "script"], background: ["runinbackground"], job: ["jobid"] }),
+    prepareArguments: bashArguments,
     execute: async (_id, args, signal, onUpdate) => (await import("./bash.ts")).bash(env, args, signal, onUpdate),
   };
 }

@@ -1,4 +1,4 @@
-import { isUtf8 } from "node:buffer";
+import { isAscii, isUtf8 } from "node:buffer";
 
 export type Encoding = "utf-8" | "utf-16le" | "utf-16be";
 
@@ -21,13 +21,15 @@ export function isBinary(start: Uint8Array): boolean {
 export interface EditableText {
   /** Without the byte-order mark. */
   text: string;
-  /** False if the bytes are not Unicode. Each byte that is not UTF-8 is then a lone surrogate, U+DC80 to U+DCFF. */
+  /** False if the bytes are not Unicode, or are ASCII that declares another encoding. Each byte that is not UTF-8 is then a lone surrogate, U+DC80 to U+DCFF. */
   isUnicode: boolean;
   encode(text: string): Buffer;
 }
 
 /** Stand-ins for bytes that are not UTF-8. */
 export const STRAY_BYTES = /[\udc80-\udcff]/gu;
+/** As XML, Python and Ruby files do, on their first two lines. */
+const DECLARES_OTHER_ENCODING = /^(?:#.*\r?\n)?(?:#|<\?xml).*coding[:=] *["']?(?!utf)\w/i;
 const UTF8_SEQUENCE_OR_STRAY =
   /[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}|[\x80-\xff]/g;
 
@@ -37,7 +39,8 @@ export function decodeEditable(bytes: Buffer): EditableText {
   const mark = bytes.subarray(0, bytes.toString("utf8", 0, 3) === "\ufeff" ? 3 : 0);
   const body = bytes.subarray(mark.length);
   if (isUtf8(body)) {
-    return { text: body.toString(), isUnicode: true, encode: (text) => Buffer.concat([mark, Buffer.from(text)]) };
+    const isUnicode = !(DECLARES_OTHER_ENCODING.test(bytes.toString("latin1", 0, 300)) && isAscii(bytes));
+    return { text: body.toString(), isUnicode, encode: (text) => Buffer.concat([mark, Buffer.from(text)]) };
   }
   const text = body.toString("latin1").replace(UTF8_SEQUENCE_OR_STRAY, (sequence) => {
     const raw = Buffer.from(sequence, "latin1");

@@ -1,3 +1,4 @@
+import type { Message } from "../ai/messages.ts";
 import { DEFAULT_MAX_BYTES, DEFAULT_MAX_LINES, type Limits } from "../base/truncate.ts";
 import { Jobs } from "../workspace/jobs.ts";
 import { createLocalWorkspace } from "../workspace/local.ts";
@@ -10,6 +11,8 @@ export interface ToolEnvironment {
   jobs: Jobs;
   /** What the model last saw of each file. */
   seen: SeenFiles;
+  /** The conversation so far. It tells what the model saw of the files that `seen` lacks, as after a resume. */
+  messages?(): readonly Message[];
   /** The most that one result may hold. */
   limits(): Limits;
   canSeeImages(): boolean;
@@ -26,6 +29,7 @@ export function createToolEnvironment(given: string | (Partial<ToolEnvironment> 
     workspace: parts.workspace ?? createLocalWorkspace({ cwd: parts.cwd ?? process.cwd() }),
     jobs: parts.jobs ?? new Jobs(),
     seen: parts.seen ?? new Map(),
+    messages: parts.messages,
     limits: parts.limits ?? (() => ({ maxLines: DEFAULT_MAX_LINES, maxBytes: DEFAULT_MAX_BYTES })),
     canSeeImages: parts.canSeeImages ?? (() => true),
     resizesImages: parts.resizesImages ?? (() => true),

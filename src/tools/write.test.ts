@@ -4,6 +4,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { FAKE_KEY, maskFakes, toolBench } from "../../test/support/tools.ts";
 import { decodeEditable } from "./encoding.ts";
+import { UNSEEN_CHANGES } from "./stale.ts";
 
 const latin1 = (text) => Buffer.from(text, "latin1");
 const utf16 = (text) => Buffer.from(`\ufeff${text}`, "utf16le");
@@ -215,4 +216,56 @@ describe("for any input", () => {
       options,
     );
   });
+});
+
+test("what other agents' parameters ask for is done or refused, never ignored", async () => {
+  const { call, text } = toolBench({ f: "a", "it's here/g": "b" });
+  const pair = { oldText: "a", newText: "x" };
+  expect((await call("edit", { path: "f", edits: [{ ...pair, path: "other" }] })).text).toMatch(/several files/);
+  expect((await call("write", { path: "f", content: "more", append: true })).text).toMatch(/cannot append/);
+  await call("edit", { edits: [{ ...pair, file_path: "f" }] });
+  expect(text("f")).toBe("x");
+  expect((await call("bash", { cmd: ["sh", "-c", "cat g; echo '$0'"], workdir: "it's here" })).text).toMatch(/^b\$0/);
+  expect((await call("bash", { command: "true; echo ran", cwd: "missing" })).text).not.toContain("ran");
+});
+
+test("write keeps a byte-order mark, and does not store what read could not decode", async () => {
+  const latin1 = Buffer.from("café\n", "latin1");
+  const { call, at } = toolBench({ wide: Buffer.from("\ufeffa", "utf16le"), latin1 });
+  await call("write", { path: "wide", content: "é" });
+  expect(fs.readFileSync(at("wide"), "utf16le")).toBe("\ufeffé");
+  const shown = await call("read", { path: "latin1" });
+  expect((await call("write", { path: "latin1", content: `${shown.text}more` })).text).toMatch(/not UTF-8/);
+  expect(fs.readFileSync(at("latin1"))).toEqual(latin1);
+});
+
+test.each([
+  ["# -*- coding: latin-1 -*-\nn = 1\n", "= 1", "= 'é'", undefined],
+  ['<?xml version="1.0" encoding="ISO-8859-1"?>\n<a/>', "<a/>", "<é/>", undefined],
+  ["# coding: utf-8\nn", "\nn", "\né", "# coding: utf-8\né"],
+  ["x 😀", "\ud83d", "z", undefined],
+  ["a\r\nb\r\n", "a\r\nb", "x\ny", "x\r\ny\r\n"],
+  ["a\r\nb\n", "a\r\nb", "a\nb", "a\nb\n"],
+])("an edit of %j from %j to %j leaves a sound file", async (before, oldText, newText, after = before) => {
+  const { call, text } = toolBench({ f: before });
+  await call("edit", { path: "f", oldText, newText });
+  expect(text("f")).toBe(after);
+});
+
+test("after a resume, the conversation tells whether a file changed since the model saw it", async () => {
+  const [past, future] = [Date.now() - 60_000, Date.now() + 60_000];
+  const step = (name, args, timestamp, output = "ok") => [
+    { role: "assistant", content: [{ type: "toolCall", id: "c", name, arguments: args }] },
+    { role: "toolResult", toolCallId: "c", toolName: name, content: [{ type: "text", text: output }], timestamp },
+  ];
+  const writes = async (...messages) => {
+    const { call } = toolBench({ f: "mine" }, { messages: () => messages });
+    return !(await call("write", { path: "f", content: "new" })).isError;
+  };
+  const oldRead = step("read", { file_path: "./f" }, past);
+  expect(await writes(...step("read", { path: "other" }, past))).toBe(true);
+  expect(await writes(...oldRead)).toBe(false);
+  expect(await writes({ role: "user", content: '<file name="f">', timestamp: past })).toBe(false);
+  expect(await writes(...oldRead, ...step("edit", { path: "f" }, future))).toBe(true);
+  expect(await writes(...oldRead, ...step("edit", { path: "f" }, future, UNSEEN_CHANGES))).toBe(false);
 });

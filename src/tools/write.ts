@@ -11,6 +11,7 @@ import type { ToolEnvironment } from "./environment.ts";
 import { assertRegularFile, locate, locateExisting } from "./locate.ts";
 import { withFileMutationQueue } from "./mutation-queue.ts";
 import { fingerprint, MAX_HASHED_BYTES } from "./seen.ts";
+import { isStale, UNSEEN_CHANGES } from "./stale.ts";
 
 type Result = AgentToolResult<ChangeDetails>;
 
@@ -18,33 +19,34 @@ type Result = AgentToolResult<ChangeDetails>;
 const MAX_EDIT_BYTES = 64 * 1024 ** 2;
 
 export function write(env: ToolEnvironment, { path, content }: WriteToolInput, signal?: AbortSignal): Promise<Result> {
-  const { workspace, seen } = env;
+  const { workspace } = env;
   return withFileMutationQueue(workspace.resolve(path), async () => {
     if (/[/\\]$/.test(path)) throw new UserError(`${path} names a folder. Add a file name.`);
     const { file, info } = await locate(workspace, path);
     if (info) assertRegularFile(path, info);
     const old = info ? await readWhole(workspace, file, MAX_HASHED_BYTES) : Buffer.alloc(0);
-    if (info && seen.has(info.realPath) && seen.get(info.realPath) !== fingerprint(info, old)) {
+    if (info && (await isStale(env, info, old))) {
       throw new UserError(`${path} changed after it was read, so it was not written. Read it again first.`);
     }
-    const bytes = Buffer.from(content);
+    // Old content that is binary or too large to compare shows as nothing, and then no patch would be true.
+    const source = old && !isBinary(old) ? decodeEditable(old) : undefined;
+    if (source && !source.text.isWellFormed() && content.includes("\ufffd")) {
+      throw new UserError(`${path} is not UTF-8, and this would lose the characters shown as \ufffd. Use edit.`);
+    }
+    // The model never sees a byte-order mark, so the mark and its encoding are kept for it.
+    const bytes =
+      source && !content.startsWith("\ufeff") ? source.encode(content.toWellFormed()) : Buffer.from(content);
     await save(env, path, file, bytes, signal);
     await remember(env, file, bytes);
-    // Old content that is binary or too large to compare shows as nothing, and then no patch would be true.
-    const before = old && !isBinary(old) ? decodeEditable(old).text : undefined;
-    const change = describeChange(
-      path,
-      before ?? "",
-      [{ start: 0, end: before?.length ?? 0, text: content }],
-      env.mask,
-    );
-    const details = before === undefined ? { ...change, patch: "" } : change;
+    const before = source?.text ?? "";
+    const change = describeChange(path, before, [{ start: 0, end: before.length, text: content }], env.mask);
+    const details = source ? change : { ...change, patch: "" };
     return textResult(`${info ? "Replaced" : "Created"} ${path} (${formatSize(bytes.length)}).`, details);
   });
 }
 
 export function edit(env: ToolEnvironment, { path, edits }: EditToolInput, signal?: AbortSignal): Promise<Result> {
-  const { workspace, seen } = env;
+  const { workspace } = env;
   return withFileMutationQueue(workspace.resolve(path), async () => {
     const { file, info } = await locateExisting(workspace, path);
     assertRegularFile(path, info);
@@ -56,13 +58,13 @@ export function edit(env: ToolEnvironment, { path, edits }: EditToolInput, signa
     const bytes = source.encode(applyReplacements(source.text, replacements));
     if (bytes.equals(old)) throw new UserError(`${path} is unchanged: the new text is the same as the old.`);
     // An edit keeps what someone else changed, but the model has still not seen that, so a write must still refuse.
-    const isStale = seen.has(info.realPath) && seen.get(info.realPath) !== fingerprint(info, old);
+    const wasStale = await isStale(env, info, old);
     await save(env, path, file, bytes, signal);
-    if (!isStale) await remember(env, file, bytes);
+    if (!wasStale) await remember(env, file, bytes);
     const notes = [
       `Edited ${path}.`,
       replacements.some(({ isLoose }) => isLoose) && "Spacing or quotes differed; the file's own style was kept.",
-      isStale && "The file has other changes since you read it.",
+      wasStale && UNSEEN_CHANGES,
     ];
     return textResult(notes.filter(Boolean).join(" "), describeChange(path, source.text, replacements, env.mask));
   });

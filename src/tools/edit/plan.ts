@@ -21,7 +21,7 @@ export function planEdits(
   if (edits.length === 0) throw new UserError("edits is empty. Give at least one oldText with its newText.");
   const problems: string[] = [];
   const planned = edits.flatMap((edit, index) => {
-    const plan = planEdit(source, { ...edit, newText: edit.newText.toWellFormed() }, mask);
+    const plan = planEdit(source, { oldText: edit.oldText.toWellFormed(), newText: edit.newText.toWellFormed() }, mask);
     if (typeof plan !== "string") return [{ ...plan, index }];
     problems.push(edits.length > 1 ? `edits[${index}]: ${plan}` : plan);
     return [];
@@ -82,8 +82,10 @@ function planEdit(source: EditableText, edit: Edit, mask: (text: string) => stri
 
 function replaceExact(text: string, span: Span, edit: Edit): Replacement | undefined {
   const found = text.slice(span.start, span.end);
-  // Whoever spells out carriage returns means them.
-  if (found === edit.oldText && found.includes("\r")) return { ...span, text: edit.newText };
+  // Carriage returns are meant if both texts spell them out, or if removing them is the whole edit.
+  const meansReturns = edit.newText.includes("\r") || edit.newText === found.replaceAll("\r", "");
+  if (found === edit.oldText && found.includes("\r") && (meansReturns || /\r(?!\n)/.test(found)))
+    return { ...span, text: edit.newText };
   const hasMixedEndings = found.includes("\r\n") && /(?<!\r)\n/.test(found);
   if ((hasMixedEndings && found.trim() !== "") || isIndentedTooLittle(text, span, edit)) {
     const words = { start: span.end - found.trimStart().length, end: span.start + found.trimEnd().length };
