@@ -1,6 +1,6 @@
+import { isRecord, parseJson } from "../base/schema.ts";
 import type { AssistantMessageEvent } from "./contract.ts";
 import type { Failure } from "./failure.ts";
-import { isRecord, parseJson } from "./json.ts";
 import {
   type AssistantMessage,
   emptyUsage,

@@ -27,6 +27,22 @@ test.each([
     { message: "the request exceeds the available context size", n_ctx: 4096 },
     { kind: "overflow", contextWindow: 4096 },
   ],
+  ...[
+    "max_tokens=16384 cannot be greater than max_model_len=max_total_tokens=8192",
+    "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 8192. Given: 9000 `inputs` tokens",
+    "The number of tokens to keep from the initial prompt is too large (n_keep: 9000 >= n_ctx: 8192)",
+    "Please reduce the length of the messages or completion. Current length is 9000 while limit is 8192",
+    "Prompt contains 9000 tokens, too large for model with 8192 maximum context length",
+    "input length and `max_tokens` exceed context limit: 7000 + 2000 > 8192",
+    "Range of input length should be [1, 8192]",
+    "The estimated number of tokens (9000) exceeded this model context window limit (8192)",
+    "You passed 9000 input tokens. However, the model's context length is only 8192 tokens",
+  ].map((message) => [400, message, { kind: "overflow", contextWindow: 8192 }]),
+  [429, "Please try again in 7m12.5s.", { retryAfterMs: 432_500 }],
+  [429, "Please try again in 250ms.", { retryAfterMs: 250 }],
+  [429, "Please retry after 6 seconds.", { retryAfterMs: 6000 }],
+  [400, "max_tokens is too large: 8000", { message: expect.stringContaining('a lower "maxTokens"') }],
+  [400, "gemma3:1b does not support tools", { message: expect.stringContaining("--no-tools") }],
   [413, "", { kind: "overflow" }],
   [529, "Overloaded", { kind: "transient" }],
   [404, "No such model", { kind: "invalid" }],
@@ -71,4 +87,12 @@ test("only passing failures are retried, with backoff and never sooner than aske
   ]);
   for (const kind of ["auth", "quota", "overflow", "invalid"]) expect(retryDelay({ kind }, 1, policy)).toBeUndefined();
   expect(retryDelay({ kind: "transient" }, 1, { ...policy, enabled: false })).toBeUndefined();
+});
+
+test.each([
+  [429, "90", "90 s"],
+  [503, "1800", "30 minutes"],
+  [402, "86400", "24 hours"],
+])("a %s that asks for %s seconds says so", (status, seconds, words) => {
+  expect(classify(status, "No", { "retry-after": seconds }).message).toContain(`It asks for a wait of ${words}.`);
 });

@@ -1,7 +1,7 @@
 // The only place that reads a server's words. Vendors share few codes, so their phrases are listed here.
 import { codeOf, messageOf } from "../base/errors.ts";
+import { isRecord, parseJson } from "../base/schema.ts";
 import type { Failure, FailureKind } from "./failure.ts";
-import { isRecord, parseJson } from "./json.ts";
 
 export interface Refusal {
   /** Absent for an error that arrived inside a stream. */
@@ -20,10 +20,12 @@ const MAX_EVIDENCE = 4000;
 /** Shorter keys are placeholders for local servers, and may be ordinary words. */
 const MIN_KEY_LENGTH = 8;
 
+const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+
 const OVERFLOW =
-  /context[_ ](?:length|window|size|limit)|(?:prompt|input) (?:is )?too long|maximum prompt length|input token count.{0,40}exceeds|token count of \d+ exceeds|exceeded model token limit|reduce the length of the messages|too large for model|range of input length|exceeds the maximum allowed input|prompt exceeds max length|request_too_large/i;
+  /context[_ ](?:length|window|size|limit)|(?:prompt|input) (?:is )?too long|maximum prompt length|input token count.{0,40}exceeds|token count of \d+ exceeds|exceeded model token limit|reduce the length of the messages|too large for model|range of input length|exceeds the maximum allowed input|prompt exceeds max length|max_model_len|`inputs` (?:tokens \+|must have)|n_keep: \d+ ?>=|request_too_large/i;
 const STATED_WINDOW =
-  /(?:"n_ctx":|maximum (?:context|prompt) length (?:is|of) |tokens > |tokens allowed \(|context (?:length|size|window) (?:of (?:only )?|\()|exceeds the limit of |token limit: )(\d[\d,]*)/i;
+  /(?:n_ctx"?: ?|maximum (?:context|prompt) length (?:is|of) |(?:tokens|\+ \d+) > |tokens allowed \(?|context (?:length|size|window) (?:of (?:only )?|is (?:only )?|(?:limit )?\()|(?:exceeds the|configured) limit of |token limit: |while limit is |model with |max_(?:model_len|total_tokens)=|must be <= |length should be \[1, ?)(\d[\d,]*)/i;
 const QUOTA =
   /insufficient[_ ](?:quota|balance|credits|funds)|credit balance|out of credits|usage[_ ]limit|usage_not_included|spend(?:ing)? limit|billing_(?:error|hard_limit|not_active)|per ?day/i;
 const RATE_LIMIT = /rate[_ ]?limit|too many requests|throttl|resource_exhausted/i;
@@ -43,6 +45,16 @@ const NEXT_STEP: Record<FailureKind, string> = {
   invalid: "Check the model's id, address and settings.",
 };
 
+/** Refusals whose remedy is known. */
+const REMEDIES: [RegExp, string][] = [
+  [/use 'max_completion_tokens'/i, 'Set "maxTokensField": "max_completion_tokens" under "compat" in models.json.'],
+  [/max_?(?:completion_|output_?)?tokens/i, 'Give the model a lower "maxTokens" in models.json.'],
+  [
+    /not support tool|support tool use|enable-auto-tool-choice|--jinja/i,
+    "Use a model and server that can call tools, or pass --no-tools.",
+  ],
+];
+
 /** What `host` meant by an error status, or by an error inside a stream. */
 export function classifyRefusal(host: string, { status, headers = {}, body, sent = {} }: Refusal): Failure {
   if (status !== undefined && status < 400) {
@@ -55,9 +67,9 @@ export function classifyRefusal(host: string, { status, headers = {}, body, sent
   const retryAfterMs = retryAfter(headers, evidence);
   const detail = oneLine(withoutKeys(detailOf(body) ?? evidence, sent)).replace(/\.$/, "");
   const cause = `${status ? `answered ${status}` : "reported an error"}${detail && `: ${detail}`}`;
-  const waits = retryAfterMs && (kind === "rate_limit" || kind === "transient");
-  const nextStep = waits ? `Try again in ${Math.ceil(retryAfterMs / 1000)} s.` : NEXT_STEP[kind];
-  const failure: Failure = { kind, message: `${host} ${cause}. ${nextStep}` };
+  const wait = retryAfterMs ? ` It asks for a wait of ${describeWait(retryAfterMs)}.` : "";
+  const remedy = kind === "invalid" ? REMEDIES.find(([sign]) => sign.test(detail))?.[1] : undefined;
+  const failure: Failure = { kind, message: `${host} ${cause}.${wait} ${remedy ?? NEXT_STEP[kind]}` };
   if (status) failure.status = status;
   if (retryAfterMs !== undefined) failure.retryAfterMs = retryAfterMs;
   const window = kind === "overflow" && STATED_WINDOW.exec(evidence)?.[1];
@@ -116,14 +128,26 @@ function detailOf(body: unknown): string | undefined {
   if (!isRecord(body)) return undefined;
   const upstream = isRecord(body.metadata) ? body.metadata.raw : undefined;
   const nested = isRecord(body.error) ? body.error : undefined;
-  return detailOf(upstream ?? nested ?? body.message ?? body.Message ?? body.detail ?? body.msg ?? body.error);
+  return detailOf(
+    upstream ?? nested ?? body.message ?? body.Message ?? body.detail ?? body.msg ?? body.status_msg ?? body.error,
+  );
 }
 
 function retryAfter(headers: Record<string, string>, evidence: string): number | undefined {
-  const stated = headers["retry-after"] ?? /(?:"retryDelay":"|try again in )([\d.]+)s/i.exec(evidence)?.[1];
-  const candidates = [Number(headers["retry-after-ms"]), Number(stated) * 1000, Date.parse(stated ?? "") - Date.now()];
-  const wait = candidates.find(Number.isFinite);
+  const { "retry-after": stated = "none", "retry-after-ms": exact } = headers;
+  const [, duration = ""] = /(?:"retryDelay":"|try again in |retry after )((?:[\d.]+ ?[hms]+)+)/i.exec(evidence) ?? [];
+  const parts = Array.from(
+    duration.matchAll(/([\d.]+) ?(ms|[hms])/g),
+    ([, count, unit]) => Number(count) * UNIT_MS[unit as keyof typeof UNIT_MS],
+  );
+  const inWords = parts.length > 0 ? parts.reduce((sum, part) => sum + part) : Number.NaN;
+  const wait = [Number(exact), Number(stated) * 1000, Date.parse(stated) - Date.now(), inWords].find(Number.isFinite);
   return wait === undefined ? undefined : Math.max(0, Math.ceil(wait));
+}
+
+function describeWait(ms: number): string {
+  if (ms >= 2 * UNIT_MS.h) return `${Math.ceil(ms / UNIT_MS.h)} hours`;
+  return ms >= 2 * UNIT_MS.m ? `${Math.ceil(ms / UNIT_MS.m)} minutes` : `${Math.ceil(ms / UNIT_MS.s)} s`;
 }
 
 function withoutKeys(text: string, sent: Record<string, string>): string {

@@ -1,4 +1,6 @@
 // One request to a model and its streamed response, on any wire.
+
+import { isRecord } from "../base/schema.ts";
 import type { Assembler } from "./assembler.ts";
 import { classifyRefusal } from "./classify.ts";
 import type { AssistantMessageEvent } from "./contract.ts";
@@ -6,7 +8,6 @@ import { FailureError } from "./failure.ts";
 import { expectSuccess, hostOf, networkFailure, request } from "./http/request.ts";
 import type { HttpResponse } from "./http/transport.ts";
 import { Watchdog } from "./http/watchdog.ts";
-import { isRecord } from "./json.ts";
 import { serialize } from "./wires/encoding.ts";
 import { sseFramer } from "./wires/sse.ts";
 import type { Ending, FinalRequest, Prompt, Wire } from "./wires/wire.ts";
@@ -70,6 +71,8 @@ export async function* exchange(wire: Wire, prompt: Prompt, reply: Assembler): A
     options.signal?.removeEventListener("abort", disconnect);
     if (!drained) disconnect();
   }
+  // Several servers report a reply that holds a call as finished, even when the limit cut it.
+  if (ending.reason === "stop" && reply.message.usage.output === prompt.maxTokens) ending.reason = "length";
   conclude(reply, ending, host);
 }
 

@@ -1,4 +1,5 @@
 import type { StreamOptions } from "./contract.ts";
+import { estimateMessageTokens, estimateTextTokens } from "./estimate.ts";
 import type { Context, Message, Tool } from "./messages.ts";
 import { clampThinkingLevel, type Model, type ThinkingLevel } from "./model.ts";
 import { repairHistory } from "./repair.ts";
@@ -18,11 +19,9 @@ const THINKING_BUDGETS: Record<ThinkingLevel, number> = {
 const ANSWER_TOKENS = 1024;
 /** With less room than this a reply is of little use, and the server's overflow error is the better outcome. */
 const MIN_ROOM = 4096;
-/** On the cautious side: code and JSON are denser than prose. */
-const CHARS_PER_TOKEN = 3;
-const IMAGE_TOKENS = 1600;
+/** The share of the window that a request may claim, since its size is in part an estimate. */
+const FILL = 0.97;
 
-const messageTokens = new WeakMap<Message, number>();
 const preparedTools = new WeakMap<Tool, { tool: Tool; tokens: number }>();
 
 /** Makes the choices that do not depend on the wire. */
@@ -34,9 +33,9 @@ export function preparePrompt(model: Model, context: Context, options: StreamOpt
   const wanted = level === "off" ? 0 : (options.thinkingBudgets?.[level] ?? THINKING_BUDGETS[level]);
 
   // Many servers refuse a request whose prompt and output limit together exceed the window.
-  const preamble = tools.reduce((sum, { tokens }) => sum + tokens, systemPrompt.length / CHARS_PER_TOKEN);
+  const preamble = tools.reduce((sum, { tokens }) => sum + tokens, estimateTextTokens(systemPrompt));
   const room = Math.max(
-    model.contextWindow - promptTokens(messages, preamble),
+    model.contextWindow * FILL - promptTokens(messages, preamble),
     Math.min(MIN_ROOM, model.contextWindow / 4),
   );
   const limit = options.maxTokens ? options.maxTokens + wanted : model.maxTokens;
@@ -53,33 +52,20 @@ function prepareTool(given: Tool): { tool: Tool; tokens: number } {
   if (!prepared) {
     const { name, description, parameters } = given;
     const tool = wellFormed({ name, description, parameters: { type: "object", properties: {}, ...parameters } });
-    prepared = { tool, tokens: JSON.stringify(tool).length / CHARS_PER_TOKEN };
+    prepared = { tool, tokens: estimateTextTokens(JSON.stringify(tool)) };
     preparedTools.set(given, prepared);
   }
   return prepared;
 }
 
-/** A server's last count is better than an estimate, unless the history has shrunk since. */
+/** The server's last count and an estimate of the rest. A summary, which comes first, voids the counts before its time. */
 function promptTokens(messages: Message[], preamble: number): number {
-  let estimated = preamble;
-  let counted = preamble;
-  for (const message of messages) {
-    const tokens = estimateTokens(message);
-    estimated += tokens;
-    counted = (message.role === "assistant" && Number(message.usage?.totalTokens)) || counted + tokens;
+  const since = messages[0]?.timestamp ?? 0;
+  let later = 0;
+  for (const message of messages.toReversed()) {
+    const counted = message.role === "assistant" && message.timestamp >= since && Number(message.usage?.totalTokens);
+    if (counted) return counted + later;
+    later += estimateMessageTokens(message);
   }
-  return Math.min(estimated, counted);
-}
-
-function estimateTokens(message: Message): number {
-  let tokens = messageTokens.get(message);
-  if (tokens !== undefined) return tokens;
-  tokens = 0;
-  for (const block of typeof message.content === "string" ? [] : message.content) {
-    if (block.type === "image") tokens += IMAGE_TOKENS;
-    else if (block.type === "toolCall") tokens += JSON.stringify(block.arguments).length / CHARS_PER_TOKEN;
-    else tokens += (block.type === "text" ? block.text : block.thinking).length / CHARS_PER_TOKEN;
-  }
-  messageTokens.set(message, tokens);
-  return tokens;
+  return preamble + later;
 }

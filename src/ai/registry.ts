@@ -109,6 +109,8 @@ export class ModelRegistry {
   }
 
   getModels(provider: string): Model[] {
+    // Never kept, since a model can be downloaded at any time.
+    if (provider === EMBEDDED_PROVIDER) return readEmbeddedModels(this.agentDir);
     const models = this.modelsByProvider.get(provider) ?? this.buildModels(provider);
     this.modelsByProvider.set(provider, models);
     return models;
@@ -237,7 +239,6 @@ export class ModelRegistry {
   }
 
   private buildModels(provider: string): Model[] {
-    if (provider === EMBEDDED_PROVIDER) return readEmbeddedModels(this.agentDir);
     const config = this.getProviderConfig(provider);
     const builtin = BUILTIN_PROVIDERS.get(provider);
     const shipped: CatalogEntry[] =

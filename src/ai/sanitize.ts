@@ -1,6 +1,7 @@
 // Makes a single stored message fit for a model. Files are edited by hand and by extensions, so no field is trusted.
+
+import { isRecord } from "../base/schema.ts";
 import type { Failure } from "./failure.ts";
-import { isRecord } from "./json.ts";
 import type { AssistantMessage, InputContent, Message, TextContent, ToolCall } from "./messages.ts";
 import type { Model } from "./model.ts";
 

@@ -173,7 +173,7 @@ test("hooks change one request, and not the next", async () => {
 test("the output limit shrinks to what the window has left", async () => {
   const model = modelAt("http://127.0.0.1", { contextWindow: 20_000 });
   expect((await requestFor(model, context)).json.max_tokens).toBe(16_384);
-  expect((await requestFor(model, { messages: [user("x".repeat(30_000))] })).json.max_tokens).toBe(10_000);
+  expect((await requestFor(model, { messages: [user("x".repeat(40_000))] })).json.max_tokens).toBe(9396);
 });
 
 describe("repair and retry", () => {

@@ -1,7 +1,7 @@
+import { parseJson } from "../../base/schema.ts";
 import { VERSION } from "../../base/version.ts";
 import { classifyNetworkError, classifyRefusal } from "../classify.ts";
 import { FailureError } from "../failure.ts";
-import { parseJson } from "../json.ts";
 import { nodeTransport } from "./node-transport.ts";
 import { fetchTransport, type HttpRequest, type HttpResponse, type Transport } from "./transport.ts";
 

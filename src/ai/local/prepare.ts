@@ -33,7 +33,7 @@ async function locate(name: string, options: HubOptions): Promise<string> {
 
 /**
  * Gets a GGUF file or a Hugging Face repository ready to answer: downloads it and the runtime if need be, and loads it.
- * With no name, that is the model used last, or else the default. Refresh the registry afterwards.
+ * With no name, that is the model used last, or else the default.
  */
 export async function prepareEmbeddedModel(repoOrFile: string | undefined, options: HubOptions): Promise<Model> {
   const { agentDir, onProgress, signal } = options;

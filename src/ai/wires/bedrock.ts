@@ -56,13 +56,15 @@ export const bedrock: Wire<ConverseEvent> = {
     const tools = declaredTools(prompt).map(({ name, description, parameters }) => ({
       toolSpec: { name, description: description || undefined, inputSchema: { json: parameters } },
     }));
+    // At its highest effort, Nova sets its own limit.
+    const maxTokens = is(model, /nova/i) && prompt.thinking?.effort === "high" ? undefined : prompt.maxTokens;
     const body = {
       messages: cached
         ? markForCache(turns, (turn) => ({ ...turn, content: [...turn.content, ...cachePoint] }))
         : turns,
       system: systemPrompt ? [{ text: systemPrompt }, ...cachePoint] : undefined,
       toolConfig: tools.length > 0 ? { tools } : undefined,
-      inferenceConfig: { maxTokens: prompt.maxTokens, temperature },
+      inferenceConfig: { maxTokens, temperature },
       additionalModelRequestFields: { ...modelFields, ...model.samplingParams },
     };
     const url = endpoint(bedrockAddress(prompt).baseUrl, `/model/${encodeURIComponent(model.id)}/converse-stream`);

@@ -40,11 +40,14 @@ export class CallTracker {
     let call = this.#find(index, id, name, json);
     if (call?.nesting.closed && json.trimStart().startsWith("{")) {
       const { draft } = call;
-      if (id && id === call.id && json === draft.json) return; // The whole call, sent once more.
+      // The call or its arguments, sent once more; or an empty object that closes it.
+      if ((id ? id === call.id : !name) && (json === draft.json || (!name && json === "{}"))) return;
       const same = (!id || id === call.id) && (!name || name === draft.call.name);
       if (same && draft.json === "{}")
         draft.json = ""; // A placeholder, now replaced.
       else call = this.#start(name || draft.call.name, id, index);
+    } else if (call?.id && !id && !call.draft.json && name !== call.draft.call.name) {
+      call.draft.call.name += name; // A name in pieces.
     } else if (call && this.#startsAnother(call, id, name, json)) call = undefined;
     if (!call && !id && !name && !json) return;
 

@@ -26,6 +26,8 @@ type Delta = { [Field in (typeof REASONING_FIELDS)[number]]?: string | null } & 
   refusal?: string | null;
   reasoning_details?: ReasoningDetail[] | null;
   tool_calls?: (CallFragment | null)[] | null;
+  /** The form that came before `tool_calls`. */
+  function_call?: CallFragment["function"];
 };
 
 interface Counts {
@@ -51,6 +53,8 @@ export interface CompletionChunk {
   } | null)[];
   usage?: Counts | null;
   x_groq?: { usage?: Counts };
+  /** MiniMax's status, which is 0 unless the request failed. */
+  base_resp?: { status_code?: number };
 }
 
 const REASONS: Record<string, Ending["reason"]> = {
@@ -89,11 +93,13 @@ export function completionsDecoder(reply: Assembler, ending: Ending): (chunk: Co
       }
     } else if (content) reply.text(content);
     for (const fragment of delta.tool_calls ?? []) if (fragment) calls.add(fragment);
+    if (delta.function_call && !delta.tool_calls?.length) calls.add({ function: delta.function_call });
   }
 
   return (chunk) => {
     const choice = chunk.choices?.[0];
     ending.error = chunk.object === "error" ? chunk : choice?.error;
+    if (chunk.base_resp?.status_code) ending.error = chunk.base_resp;
     reply.identify(chunk.id, chunk.model);
     // A server that ignores `stream` sends the whole message at once.
     const delta = choice?.delta ?? choice?.message;

@@ -3,7 +3,7 @@ import type {
   ChatCompletionContentPart,
   ChatCompletionMessageParam,
 } from "openai/resources/chat/completions";
-import { parseJson } from "../json.ts";
+import { parseJson } from "../../base/schema.ts";
 import { type InputContent, type ThinkingContent, textOf } from "../messages.ts";
 import type { Model } from "../model.ts";
 import { REASONING_FIELDS } from "./completions-decoder.ts";

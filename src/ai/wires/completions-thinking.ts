@@ -1,4 +1,4 @@
-import { isRecord } from "../json.ts";
+import { isRecord } from "../../base/schema.ts";
 import { effortOf } from "./openai-shared.ts";
 import type { Prompt } from "./wire.ts";
 

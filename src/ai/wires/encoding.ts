@@ -109,6 +109,8 @@ export function bearer(apiKey: string | undefined): string | undefined {
 export function endpoint(baseUrl: string, path: string, version = ""): string {
   const [address = "", query] = baseUrl.split("?");
   const base = address.replace(/\/+$/, "");
+  // People paste the whole address of the API.
+  if (base.endsWith(path)) return query ? `${base}?${query}` : base;
   const url = base + (base.endsWith(version) ? "" : version) + path;
   return query ? `${url}${path.includes("?") ? "&" : "?"}${query}` : url;
 }

@@ -14,9 +14,9 @@ export const mistral: Wire<CompletionChunk> = {
     const { model, options, systemPrompt, tools, thinking } = prompt;
     const messages = encodeTurns(prompt.messages, { ...model, compat: RULES }, encoder);
     if (systemPrompt) messages.unshift({ role: "system", content: systemPrompt });
-    // Magistral thinks when its prompt says so. The others have one effort, unless the model maps more.
+    // A dated Magistral thinks when its prompt says so. The others have one effort, unless the model maps more.
     const effort = thinking ? (model.thinkingLevelMap?.[thinking.level] ?? "high") : effortOf(prompt);
-    const reasoning = model.id.includes("magistral")
+    const reasoning = /magistral(?!.*latest)/.test(model.id)
       ? { prompt_mode: thinking && "reasoning" }
       : { reasoning_effort: effort };
     const body = {

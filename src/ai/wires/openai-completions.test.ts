@@ -160,3 +160,56 @@ test.each([
   );
   expect(json).toMatchObject(expected);
 });
+
+describe("sloppy servers", () => {
+  const ask = async (step, fields = {}) =>
+    complete(modelAt((await serve(step)).url, fields), { messages: [user("go")] });
+  const raw = (body) => (response) => response.end(body);
+
+  test.each(
+    Object.entries({
+      "a name in pieces": [part(0, "x", "re", ""), part(0, _, "ad", ""), part(0, _, _, A)],
+      "arguments sent twice": [part(0, "x", "read", A), part(0, _, _, A)],
+      "an empty object after the arguments": [part(0, "x", "read", A), part(0, _, _, "{}")],
+    }),
+  )("%s make one call", (_name, fragments) => {
+    expect(assemble(fragments)).toMatchObject([{ name: "read", arguments: { n: 1 } }]);
+  });
+
+  test("a call in the older form runs", async () => {
+    const reply = await ask(events(chunk({ function_call: { name: "f", arguments: A } }, "function_call")));
+    expect(reply).toMatchObject({ stopReason: "toolUse", content: [{ name: "f", arguments: { n: 1 } }] });
+  });
+
+  test("a reply that used the whole output limit is cut off, whatever reason is given", async () => {
+    const last = { ...chunk({ tool_calls: [part(0, "x", "f", A)] }, "tool_calls"), usage: { completion_tokens: 500 } };
+    expect((await ask(events(last), { maxTokens: 500 })).stopReason).toBe("length");
+  });
+
+  test("events need no blank line between them", async () => {
+    const lines = [chunk({ content: "a" }), chunk({ content: "b" }, "stop")].map(
+      (one) => `data: ${JSON.stringify(one)}\n`,
+    );
+    expect((await ask(raw(lines.join("")))).content).toEqual([{ type: "text", text: "ab" }]);
+  });
+
+  test.each([
+    ['{"code":401,"msg":"token expired","success":false}', "auth", "token expired"],
+    ['{"choices":null,"base_resp":{"status_code":1008,"status_msg":"insufficient balance"}}', "quota", "balance"],
+    ["upstream connect error", "transient", "upstream connect error"],
+  ])("the refusal %s under status 200 is told", async (body, kind, words) => {
+    expect((await ask(raw(body))).failure).toMatchObject({ kind, message: expect.stringContaining(words) });
+  });
+
+  test("a baseUrl may be the whole address", async () => {
+    const url = "http://localhost/v1/chat/completions";
+    expect((await requestFor(modelAt(url), { messages: [user("go")] })).url).toBe(url);
+  });
+
+  test("the output limit leaves room for a prompt in any script", async () => {
+    const { json } = await requestFor(modelAt("http://localhost", { contextWindow: 16_000 }), {
+      messages: [user("語".repeat(9000))],
+    });
+    expect(json.max_tokens).toBeLessThan(7000);
+  });
+});

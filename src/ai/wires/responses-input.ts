@@ -1,5 +1,5 @@
 import type { ResponseInputItem, ResponseReasoningItem } from "openai/resources/responses/responses";
-import { isRecord, parseJson } from "../json.ts";
+import { isRecord, parseJson } from "../../base/schema.ts";
 import { type InputContent, type TextContent, type ThinkingContent, textOf } from "../messages.ts";
 import { blocksOf, dataUrl, imagesOf, type TurnEncoder } from "./encoding.ts";
 

@@ -26,6 +26,9 @@ const OPERATION_OF = new Map<string, keyof FileOperations>([
   ["edit", "edited"],
 ]);
 
+/** Calls are stored as the model sent them, which may be with `file_path` or the like. */
+const PATH_ALIAS = /(?:path|file|name)$/i;
+
 /** The details of a summary entry. An extension may have stored anything there. */
 export function detailsOf(entry: SessionEntry | undefined): SummaryDetails & { requests: string[] } {
   const isSummary = entry?.type === "compaction" || entry?.type === "branch_summary";
@@ -56,7 +59,8 @@ export function fileOperationsOf(
   for (const message of messages) {
     for (const call of message.role === "assistant" ? toolCallsOf(message) : []) {
       const operation = OPERATION_OF.get(call.name);
-      if (operation && typeof call.arguments.path === "string") pending.set(call.id, [operation, call.arguments.path]);
+      const file = call.arguments.path ?? Object.entries(call.arguments).find(([key]) => PATH_ALIAS.test(key))?.[1];
+      if (operation && typeof file === "string") pending.set(call.id, [operation, file]);
       else pending.delete(call.id);
     }
     const done = message.role === "toolResult" && !message.isError && pending.get(message.toolCallId);

@@ -111,7 +111,10 @@ describe("the summary", () => {
     Array.from({ length: turns }, (_, n) => [user(`step-${n} ${words(200)}`), assistant(words(200))]).flat();
 
   test("builds on the last, and carries the user's words and the files", async () => {
-    const touch = (name, path, isError) => [calling(path, name, { path }), result(path, "", isError)];
+    const touch = (name, path, isError) => [
+      calling(path, name, name === "edit" ? { file_path: path } : { path }),
+      result(path, "", isError),
+    ];
     const { history } = sessionOf(
       user("keep vendor/ as is"),
       ...touch("read", "a"),

@@ -1,6 +1,7 @@
 // A conversation as plain text, so that a model reads it rather than continues it.
+
+import { charactersWithin, estimateTextTokens } from "../../ai/estimate.ts";
 import { type Message, textOf, toolCallsOf } from "../../ai/messages.ts";
-import { charactersWithin, estimateTextTokens } from "./estimate.ts";
 
 /** Tokens allowed for each call and each result, from generous to the least that still says what happened. */
 const TOOL_DETAIL = [600, 200, 60] as const;
