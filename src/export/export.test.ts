@@ -128,6 +128,19 @@ test("a .jsonl export opens as a session, without what is tied to the account", 
   expect(text).not.toContain("opaque");
 });
 
+test("an export replaces an earlier one, unless that has been resumed", async () => {
+  const history = SessionManager.inMemory();
+  history.appendMessage({ role: "user", content: "first", timestamp: 1 });
+  const target = path.join(scratchFolder(), "out.jsonl");
+  const write = () => exportSession(history, { target, masker: new SecretMasker({ key: () => "key" }) });
+  await write();
+  await write();
+  const resumed = SessionManager.open(target);
+  resumed.appendMessage({ role: "user", content: "more", timestamp: 2 });
+  resumed.close();
+  await expect(write()).rejects.toThrow(/is a session/);
+});
+
 test("an export never replaces a session, and refuses a name that it cannot use", async () => {
   const folder = scratchFolder();
   const history = SessionManager.create(folder, folder);

@@ -3,7 +3,8 @@ import path from "node:path";
 import { codeOf, ExitStatus, messageOf, UserError } from "../base/errors.ts";
 import type { SecretMasker } from "../base/secrets.ts";
 import { replaceFile } from "../base/write-file.ts";
-import { parseHeader } from "../history/parse.ts";
+import { headerOf } from "../history/locate.ts";
+import { SessionManager } from "../history/session-manager.ts";
 import type { ReadonlySessionManager } from "../history/session-view.ts";
 import { writeMarkdown } from "./markdown-document.ts";
 import { drawPage } from "./page.ts";
@@ -69,9 +70,14 @@ function refuseToReplaceSession(history: ReadonlySessionManager, file: string): 
   if (!existing.isFile()) throw new UserError(`${file} is not a file. Name a file, such as session.html.`);
   const source = history.getSessionFile();
   const own = source ? fs.statSync(source, { throwIfNoEntry: false }) : undefined;
-  const bytes = fs.readFileSync(file);
-  const header = parseHeader(bytes.subarray(0, bytes.indexOf("\n")).toString());
-  if ((own?.ino === existing.ino && own.dev === existing.dev) || (header && header.id !== history.getSessionId())) {
+  if ((own?.ino === existing.ino && own.dev === existing.dev) || (headerOf(file) && !isCopyOf(history, file))) {
     throw new UserError(`${file} is a session, and exporting would replace it. Name another file.`);
   }
+}
+
+/** An export keeps its ids, so the original of one, or one that was resumed, differs only in having more entries. */
+function isCopyOf(history: ReadonlySessionManager, file: string): boolean {
+  const other = SessionManager.open(file, { readOnly: true });
+  const ids = new Set(history.getEntries().map(({ id }) => id));
+  return other.getSessionId() === history.getSessionId() && other.getEntries().every(({ id }) => ids.has(id));
 }

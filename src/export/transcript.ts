@@ -111,6 +111,7 @@ function factsOf(started: string, entries: SessionEntry[]): string[] {
     plural(totals.userMessages, "prompt"),
     plural(totals.toolCalls, "tool call"),
     plural(totals.tokens.total, "token"),
-    formatCost(totals.cost),
+    // A file cannot tell a free model from one whose price was unknown.
+    totals.cost > 0 ? formatCost(totals.cost) : "",
   ].filter(Boolean);
 }
