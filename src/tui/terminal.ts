@@ -1,10 +1,11 @@
 /**
  * What a terminal does with rows that no longer fit when it gets narrower.
  * - `clip` cuts them off, as xterm and the Linux console do.
- * - `wrap` wraps them and keeps the cursor on its character, as tmux and most others do.
+ * - `wrap` wraps them and keeps the cursor on its character, as most terminals do.
+ * - `tmux` wraps too, but reports a size that keeps changing only four times a second.
  * - `xterm.js` wraps all but the cursor's row, and moves the cursor down for each row added, even below it.
  */
-export type Reflow = "clip" | "wrap" | "xterm.js";
+export type Reflow = "clip" | "wrap" | "tmux" | "xterm.js";
 
 /** What the screen needs of a terminal. `ProcessTerminal` is the real one; tests use an emulator. */
 export interface Terminal {

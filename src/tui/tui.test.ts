@@ -182,6 +182,17 @@ describe("resizing", () => {
     await terminal.resize(15, 12);
     expect(await terminal.lines()).toEqual([...numbered(30), "─".repeat(15), "> hi", "─".repeat(15), "footer"]);
   });
+
+  test("under tmux, a size that keeps changing is drawn for once it has settled", async () => {
+    const { terminal, tui } = open(PROMPT, 40, 12);
+    terminal.reflow = "tmux";
+    await terminal.resize(50, 12);
+    const before = terminal.written;
+    tui.print(["held"]);
+    await terminal.resize(60, 12);
+    expect(terminal.written).toBe(before);
+    await expect.poll(() => terminal.lines()).toEqual(["held", "─".repeat(60), "> hi", "─".repeat(60), "footer"]);
+  });
 });
 
 describe("overlays", () => {

@@ -10,6 +10,12 @@ export type InputListener = (data: string) => { consume?: boolean; data?: string
 /** About 30 frames a second: smooth to the eye. */
 const FRAME_INTERVAL_MS = 33;
 
+/** What changes all the time gets this share of the time to be drawn in, but at least four frames a second. */
+const PACE = { share: 1 / 50, maxIntervalMs: 250 };
+
+/** A little longer than tmux holds back the next size after it has reported one. */
+const RESIZE_LAG_MS = 300;
+
 /** The screen: finished lines in the terminal's own scrollback, and below them a live region made of the children. */
 export class TUI extends Container {
   readonly terminal: Terminal;
@@ -29,6 +35,9 @@ export class TUI extends Container {
   #timer: NodeJS.Timeout | undefined;
   #interval = FRAME_INTERVAL_MS;
   #lastFrameAt = Number.NEGATIVE_INFINITY;
+  #lastFrameMs = 0;
+  /** Runs while the window may have another size than the one reported. */
+  #resizing: NodeJS.Timeout | undefined;
 
   constructor(terminal: Terminal) {
     super();
@@ -39,7 +48,7 @@ export class TUI extends Container {
   start(): void {
     this.terminal.start(
       (data) => this.#receive(data),
-      () => this.renderNow(),
+      () => this.#resized(),
       (held) => this.#setActive(held),
     );
     this.#setActive(true);
@@ -65,12 +74,17 @@ export class TUI extends Container {
       this.#screen.erase();
       this.#renderNext();
     }
-    this.requestRenderEvery(FRAME_INTERVAL_MS);
+    this.#renderAfter(FRAME_INTERVAL_MS);
   }
 
-  /** Asks for a frame that is no sooner than `intervalMs` after the last, for what changes all the time. */
+  /** Asks for a frame `intervalMs` after the last, or later while frames are costly, for what changes all the time. */
   requestRenderEvery(intervalMs: number): void {
-    if (!this.#active || this.#due === "now" || (this.#due === "soon" && this.#interval <= intervalMs)) return;
+    this.#renderAfter(Math.max(intervalMs, Math.min(this.#lastFrameMs / PACE.share, PACE.maxIntervalMs)));
+  }
+
+  #renderAfter(intervalMs: number): void {
+    if (!this.#active || this.#resizing || this.#due === "now") return;
+    if (this.#due === "soon" && this.#interval <= intervalMs) return;
     this.#due = "soon";
     this.#interval = intervalMs;
     clearTimeout(this.#timer);
@@ -87,6 +101,7 @@ export class TUI extends Container {
       this.#draw();
     } finally {
       this.#due = "no";
+      this.#lastFrameMs = Date.now() - this.#lastFrameAt;
     }
   }
 
@@ -175,6 +190,17 @@ export class TUI extends Container {
     this.#due = "no";
     if (active) this.#renderNext();
     else this.#screen.leave();
+  }
+
+  /** A frame for the wrong width would leave rows behind, so only keys are drawn until the size has settled. */
+  #resized(): void {
+    if (!this.#resizing) this.renderNow();
+    if (this.terminal.reflow !== "tmux") return;
+    clearTimeout(this.#resizing);
+    this.#resizing = setTimeout(() => {
+      this.#resizing = undefined;
+      this.renderNow();
+    }, RESIZE_LAG_MS).unref();
   }
 
   #receive(input: string): void {

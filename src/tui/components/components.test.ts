@@ -47,7 +47,7 @@ test("Escape aborts a bordered loader once", () => {
 test("a Kitty image passes the screen, and is deleted with its component", () => {
   setCapabilities({ images: "kitty" });
   const { terminal, tui } = draw(picture());
-  expect(terminal.written).toMatch(/\x1b\[4A\x1b_Ga=T,i=7,[^;]*c=20,r=5,m=1;[\w+/]{4096}\x1b\\\x1b_Gm=0;/);
+  expect(terminal.written).toMatch(/\x1b\[4A\x1b_Ga=T,i=7,[^;]*c=20,r=5,q=2,m=1;[\w+/]{4096}\x1b\\\x1b_Gq=2,m=0;/);
   tui.clear();
   tui.renderNow();
   expect(terminal.written).toContain(deleteKittyImage(7));
@@ -58,4 +58,9 @@ test("an image is inline in iTerm2, and a caption under tmux", async () => {
   expect(draw(picture()).terminal.written).toContain(`width=20;height=5:${PNG}\x07`);
   setCapabilities(detectCapabilities({ TERM_PROGRAM: "iTerm.app", TMUX: "1" }));
   expect(await draw(picture()).terminal.lines()).toEqual(["[image: image/png, 180×90]"]);
+});
+
+test("a small image is not blown up", () => {
+  setCapabilities(detectCapabilities({ TERM_PROGRAM: "WezTerm" }));
+  expect(draw(new Image(PNG, "image/png", { fallbackColor: String })).terminal.written).toContain("width=20;height=5:");
 });

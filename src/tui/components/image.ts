@@ -24,11 +24,12 @@ const CELL = { widthPx: 9, heightPx: 18 };
 /** The most data that one Kitty graphics command may carry. */
 const KITTY_CHUNK = 4096;
 
+/** `q=2` asks for no answer, which would arrive as keys. Older versions need it in every chunk. */
 function encodeKitty(base64: string, id: number, columns: number, rows: number): string {
   let output = "";
   for (let at = 0; at < base64.length; at += KITTY_CHUNK) {
-    const header = at === 0 ? `a=T,i=${id},f=100,q=2,C=1,c=${columns},r=${rows},` : "";
-    output += `\x1b_G${header}m=${at + KITTY_CHUNK < base64.length ? 1 : 0};${base64.slice(at, at + KITTY_CHUNK)}\x1b\\`;
+    const header = at === 0 ? `a=T,i=${id},f=100,C=1,c=${columns},r=${rows},` : "";
+    output += `\x1b_G${header}q=2,m=${at + KITTY_CHUNK < base64.length ? 1 : 0};${base64.slice(at, at + KITTY_CHUNK)}\x1b\\`;
   }
   return output;
 }
@@ -76,7 +77,7 @@ export class Image implements Component {
     const { maxWidthCells = 60, maxHeightCells = 20 } = this.#options;
     const naturalColumns = this.#size.widthPx / CELL.widthPx;
     const naturalRows = this.#size.heightPx / CELL.heightPx;
-    const scale = Math.min(Math.min(width, maxWidthCells) / naturalColumns, maxHeightCells / naturalRows);
+    const scale = Math.min(1, Math.min(width, maxWidthCells) / naturalColumns, maxHeightCells / naturalRows);
     const columns = Math.max(1, Math.round(naturalColumns * scale));
     const rows = Math.max(1, Math.round(naturalRows * scale));
     const picture =

@@ -9,7 +9,7 @@ import { cutSpans, padToWidth, type Span, truncateToWidth } from "../wrap.ts";
 
 export interface PagerOptions {
   title?: string;
-  /** Opens at the last lines instead of the first. */
+  /** Opens at the last lines instead of the first, and follows content that grows while they are in view. */
   atEnd?: boolean;
   /** Names the caller's own keys in the status line. */
   hint?: string;
@@ -60,6 +60,8 @@ export class Pager implements Component {
   }
 
   invalidate(): void {
+    const isAtEnd = this.#width !== undefined && this.#top + this.#height >= this.#lines.length;
+    if (this.#options.atEnd && isAtEnd) this.#top = Number.POSITIVE_INFINITY;
     this.#width = undefined;
   }
 
@@ -163,7 +165,9 @@ export class Pager implements Component {
     const { title, hint } = this.#options;
     const count = this.#lines.length;
     const found = this.#matches.length > 0 ? `match ${this.#match + 1} of ${this.#matches.length}` : "no match";
-    const place = this.#query ? found : `${Math.min(count, this.#top + this.#height)} of ${count} lines`;
+    const place = this.#query
+      ? found
+      : `${Math.min(count, this.#top + this.#height)} of ${count} line${count === 1 ? "" : "s"}`;
     const keys = this.#typing ? ["enter done"] : ["q close", this.#query ? "n next · N previous" : "/ search", hint];
     const subject = this.#typing || this.#query ? `/${this.#query}${this.#typing ? CURSOR_MARKER : ""}` : title;
     const left = `${subject ? ` ${theme.bold(subject)} ` : ""} ${theme.fg("muted", keys.filter(Boolean).join(" · "))}`;

@@ -72,7 +72,10 @@ export class Layout {
         const indent = width > MIN_TEXT_WIDTH ? (theme.codeBlockIndent ?? "  ") : "";
         const code = this.#highlighted.get(block.lines) ?? this.#highlight(block.lines, block.language);
         const label = block.language && !block.continued ? [theme.codeBlockBorder(block.language)] : [];
-        const lines = [...label, ...code].flatMap((line) => wrapByColumn(line, width - visibleWidth(indent)));
+        const room = width - visibleWidth(indent);
+        const lines = [...label, ...code].flatMap((line) =>
+          visibleWidth(line) > room ? wrapByColumn(line, room) : line,
+        );
         return lines.map((line) => indent + line);
       }
     }

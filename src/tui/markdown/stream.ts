@@ -32,10 +32,13 @@ export class MarkdownStream implements Component {
   /** Adds text. Control codes in it are dropped. */
   append(delta: string): void {
     this.#cache = undefined;
-    for (const [index, piece] of delta.split("\n").entries()) {
-      if (index > 0) this.#finishLine();
-      this.#unfinishedLine += piece;
+    let start = 0;
+    for (let end = delta.indexOf("\n"); end >= 0; end = delta.indexOf("\n", start)) {
+      this.#unfinishedLine += delta.slice(start, end);
+      this.#finishLine();
+      start = end + 1;
     }
+    this.#unfinishedLine += delta.slice(start);
   }
 
   /** Says that no more text will come, so that `take` hands over everything. */

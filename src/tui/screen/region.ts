@@ -73,7 +73,7 @@ export class Region {
     const added = (rows: readonly Row[]): number =>
       rows.reduce((sum, row) => sum + wrapByColumn(row.text, size.columns).length - 1, 0);
     const reflowed = above + added(this.#rows.slice(0, above));
-    if (reflow === "wrap") {
+    if (reflow !== "xterm.js") {
       // A cursor past the end of its text is kept on the last row of that text.
       const ownRows = added(this.#rows.slice(above, above + 1));
       return reflowed + Math.min(ownRows, Math.floor(this.#cursorColumn / size.columns));

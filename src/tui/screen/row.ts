@@ -1,4 +1,4 @@
-import { isStyleSequence, Pen, splitSequences } from "../ansi.ts";
+import { isStyleSequence, Pen, RESET, splitSequences } from "../ansi.ts";
 import { CURSOR_MARKER } from "../component.ts";
 import { isNarrow, TAB, visibleWidth } from "../width.ts";
 import { sliceByColumn } from "../wrap.ts";
@@ -14,6 +14,7 @@ export interface Row {
 }
 
 const CONTROLS = /[\x00-\x1f\x7f-\x9f]/g;
+const COLORS = /\x1b\[[\d;]*m/g;
 
 function replaceControl(character: string): string {
   if (character === "\t") return TAB;
@@ -22,6 +23,13 @@ function replaceControl(character: string): string {
 
 /** The last defence against control codes: only styles, links and this process's own images get through. */
 export function toRow(line: string, width: number): Row {
+  // Nearly every line is narrow text in colours, which holds nothing to take out.
+  const text = line.replace(COLORS, "");
+  if (text.length > width || !isNarrow(text) || line.endsWith(" ")) return filter(line, width);
+  return { output: text === line ? line : line + RESET, text, cursor: undefined };
+}
+
+function filter(line: string, width: number): Row {
   const pen = new Pen();
   let text = "";
   let cursor: number | undefined;

@@ -15,8 +15,8 @@ export function detectCapabilities(env: NodeJS.ProcessEnv = process.env): Termin
   const trueColor = /^(truecolor|24bit)$/i.test(env.COLORTERM ?? "");
   // A multiplexer inherits the variables of whichever terminal started it, and does not keep images.
   if (env.TMUX || /tmux|screen/.test(names)) return { images: null, trueColor, hyperlinks: false };
-  if (/kitty|ghostty|wezterm/.test(names)) return { images: "kitty", trueColor: true, hyperlinks: true };
-  if (/iterm/.test(names)) return { images: "iterm2", trueColor: true, hyperlinks: true };
+  if (/kitty|ghostty/.test(names)) return { images: "kitty", trueColor: true, hyperlinks: true };
+  if (/iterm|wezterm/.test(names)) return { images: "iterm2", trueColor: true, hyperlinks: true };
   const modern = /vscode|alacritty|foot/.test(names) || Boolean(env.WT_SESSION || env.VTE_VERSION);
   return { images: null, trueColor: trueColor || modern, hyperlinks: modern };
 }

@@ -30,6 +30,7 @@ export function parseReply(data: string): Reply | undefined {
 /** Reads the secondary device attributes: model, version and options. xterm's version is its patch number. */
 function reflowOf(attributes: string): Reflow {
   if (attributes === "0;276;0") return "xterm.js";
+  if (attributes.startsWith("84;")) return "tmux";
   return /^41;\d{3};0$/.test(attributes) ? "clip" : "wrap";
 }
 

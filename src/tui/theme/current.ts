@@ -1,19 +1,20 @@
 import type { Appearance } from "./color.ts";
 import { builtInTheme, Theme } from "./theme.ts";
 
-let current: Theme | undefined;
-
-/** Always the theme in use, so it is safe to keep. It is the built-in dark theme until `setTheme` is called. */
-export const theme: Theme = new Proxy(Object.create(Theme.prototype), {
+/** Stands in until a theme is set or first used, so that importing this file builds none. */
+const unset: Theme = new Proxy(Object.create(Theme.prototype), {
   get: (_, key) => {
-    current ??= builtInTheme("dark");
-    return Reflect.get(current, key);
+    setTheme(builtInTheme("dark"));
+    return Reflect.get(theme, key);
   },
 });
 
+/** Inherits from the theme in use, so it is safe to keep. It is the built-in dark theme until `setTheme` is called. */
+export const theme: Theme = Object.create(unset);
+
 /** Changes the theme in use. Components keep their old lines until they are invalidated. */
 export function setTheme(next: Theme): void {
-  if (next !== theme) current = next;
+  if (next !== theme) Object.setPrototypeOf(theme, next);
 }
 
 /**

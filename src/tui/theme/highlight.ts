@@ -51,6 +51,11 @@ function toHtml(code: string, language: string): string {
   return highlighter.highlight(code, { language, ignoreIllegals: true }).value;
 }
 
+function colorOf(tag: string): ThemeColor | undefined {
+  const scope = tag.slice('<span class="hljs-'.length, -'">'.length);
+  return SCOPE_COLORS[scope] ?? SCOPE_COLORS[scope.replace(/ .*/, "")];
+}
+
 /** Colours code with the current theme, one string for each line. Code in an unknown language is left plain. */
 export function highlightCode(code: string, lang = ""): string[] {
   const language = findLanguage(lang);
@@ -60,18 +65,12 @@ export function highlightCode(code: string, lang = ""): string[] {
   }
   const colors: ThemeColor[] = [];
   let output = "";
-  for (const [piece, scope] of toHtml(code, language).matchAll(
-    /<span class="(?:hljs-)?([^"]*)">|<\/span>|\n|[^<\n]+/g,
-  )) {
+  for (const piece of toHtml(code, language).match(/<[^>]*>|\n|[^<\n]+/g) ?? []) {
     const color = colors.at(-1) ?? "mdCodeBlock";
-    if (scope !== undefined) colors.push(SCOPE_COLORS[scope] ?? SCOPE_COLORS[scope.replace(/ .*/, "")] ?? color);
+    if (piece === "\n") output += piece;
     else if (piece === "</span>") colors.pop();
-    else if (piece === "\n") output += piece;
-    else
-      output += theme.fg(
-        color,
-        piece.replace(/&([#\w]+);/g, (entity, name) => ENTITIES[name] ?? entity),
-      );
+    else if (piece.startsWith("<")) colors.push(colorOf(piece) ?? color);
+    else output += theme.fg(color, piece);
   }
-  return output.split("\n");
+  return output.replace(/&([#\w]+);/g, (entity, name) => ENTITIES[name] ?? entity).split("\n");
 }

@@ -21,8 +21,9 @@ const THINKING_COLORS: Readonly<Record<string, ThemeColor>> = {
 /** Styles text, and turns the style on again wherever a style nested in the text turns it off. */
 function enclose(text: string, open: string, close: string): string {
   if (!open) return text;
-  const inner = `${text}`.replaceAll(close, close + open).replaceAll(RESET, RESET + open);
-  return open + inner + close;
+  const inner = `${text}`;
+  if (!inner.includes("\x1b")) return open + inner + close;
+  return open + inner.replaceAll(close, close + open).replaceAll(RESET, RESET + open) + close;
 }
 
 /** Colours text by its role. Under `NO_COLOR` the colours are left out, while bold and the like remain. */
@@ -31,7 +32,7 @@ export class Theme {
   readonly sourcePath: string | undefined;
   /** The background that the theme is meant for. */
   readonly appearance: Appearance;
-  // Not `#` fields, which the proxy of the current theme could not reach.
+  // Not `#` fields, which the current theme could not inherit.
   private readonly values: Partial<Record<ThemeToken, ColorValue>>;
   private readonly mode: ColorMode;
   private readonly sequences = { fg: new Map<ThemeToken, string>(), bg: new Map<ThemeToken, string>() };
