@@ -57,6 +57,9 @@ export interface StoredSession {
   modified: number;
   messageCount: number;
   snippet?: string;
+  /** How it ended: the start of its last prompt, and of the last reply or failure after that. */
+  lastPrompt?: string;
+  lastReply?: string;
 }
 
 /** An extension may cancel a change of session or branch. */

@@ -1,17 +1,22 @@
 // Answers to commands that only look.
+import fs from "node:fs";
 import { textOf } from "../ai/messages.ts";
 import { UserError } from "../base/errors.ts";
 import { stateDirOf } from "../config/folders.ts";
 import { estimateTextTokens, estimateTokens } from "../history/compaction/estimate.ts";
+import { readerOf, readLines, withFile } from "../history/lines.ts";
 import type { SessionMessage } from "../history/messages.ts";
+import { parseEntry } from "../history/parse.ts";
 import type { CommandOf } from "../protocol/commands.ts";
-import type { ResultOf } from "../protocol/results.ts";
+import type { ResultOf, StoredSession } from "../protocol/results.ts";
 import type { ContextUsage, SessionFacts } from "../protocol/state.ts";
 import type { AgentSession } from "./agent-session.ts";
 import { nameOf } from "./model-choice.ts";
 import { sessionsRootOf } from "./storage.ts";
 
 const MAX_LISTED_FILES = 500_000;
+/** How much of a stored session's end is read, and how much of each message is given. */
+const ENDING = { bytes: 64 * 1024, length: 1000 };
 
 export function factsOf(session: AgentSession): SessionFacts {
   const { history, settings, models, workbench, options } = session;
@@ -130,7 +135,33 @@ export async function listSessions(
   const { searchSessions } = await import("../history/search/search.ts");
   const folders = { sessionsRoot: sessionsRootOf(config, options), stateDir: stateDirOf(config.agentDir) };
   const found = await searchSessions({ ...folders, words, limit, cwd: all ? undefined : config.cwd });
-  return { sessions: found.map((summary) => ({ ...summary, modified: Date.parse(summary.modified) })) };
+  return { sessions: found.map((each) => ({ ...each, ...endingOf(each.path), modified: Date.parse(each.modified) })) };
+}
+
+/** As far as the end of the file tells it, so that the cost does not grow with the session. */
+function endingOf(file: string): Pick<StoredSession, "lastPrompt" | "lastReply"> {
+  let lastReply: string | undefined;
+  for (const line of lastLinesOf(file).reverse()) {
+    const entry = parseEntry(line);
+    if (entry?.type !== "message") continue;
+    const { message } = entry;
+    const start = (text: string): string => text.trim().slice(0, ENDING.length).toWellFormed();
+    if (message.role === "user") return { lastPrompt: start(textOf(message.content)), lastReply };
+    if (message.role === "assistant") lastReply ||= start(message.errorMessage ?? textOf(message.content));
+  }
+  return { lastReply };
+}
+
+function lastLinesOf(file: string): string[] {
+  try {
+    return withFile(file, (descriptor) => {
+      const { size } = fs.fstatSync(descriptor);
+      const lines = readLines(readerOf(descriptor), Math.max(0, size - ENDING.bytes), size);
+      return Array.from(lines, ({ bytes }) => bytes.toString());
+    });
+  } catch {
+    return [];
+  }
 }
 
 export async function listFiles({ workbench }: AgentSession): Promise<ResultOf<"list_files">> {

@@ -25,8 +25,9 @@ test("/diff reviews a prompt or the session; /undo and /redo move files and conv
   screen.submit("/undo");
   await screen.sees(/Wrote one\.\n\n Restored 1 file: a.txt[\s\S]*› make two\n─/);
   expect(user.read("a.txt")).toBe("one\n");
-  screen.submit(`${KEY.ctrl("u")}/redo`);
+  screen.submit("/redo");
   await expect.poll(() => user.read("a.txt")).toBe("two\n");
+  await screen.sees(/4 earlier messages/);
 });
 
 test("/tree searches, labels, restores files and shows the fork", async () => {
@@ -62,6 +63,8 @@ test("/name, /new, /resume and -r find a session again", async () => {
   await screen.ask("about plants", "Other.");
   screen.submit("/resume");
   await screen.sees(/about plants +this one\n +zoo/);
+  screen.press(KEY.down);
+  await screen.sees(/zoo .*2 messages.*\n › about animals\n +The walrus sleeps/);
   screen.press("walrus");
   await screen.sees(/→ zoo .*walrus[\s\S]*found: .*walrus/);
   screen.press(KEY.enter);
@@ -128,7 +131,12 @@ test("/settings toggles and edits, and refuses a bad value", async () => {
 });
 
 test("Ctrl+B makes a job, which /jobs shows and stops", async () => {
-  const { screen } = await newScreen({ replies: [bash("echo up-$((1+1)); sleep 100"), "It runs."] });
+  const { user, screen } = await newScreen({
+    replies: [
+      bash("echo up-$((1+1)); until [ -e go ]; do sleep 0.1; done; echo later-$((1+2)); sleep 100"),
+      "It runs.",
+    ],
+  });
   screen.submit("serve");
   await screen.sees("up-2");
   screen.press(KEY.ctrl("b"));
@@ -136,7 +144,9 @@ test("Ctrl+B makes a job, which /jobs shows and stops", async () => {
   screen.submit("/jobs");
   await screen.sees(/→ 1 +echo.*running/);
   screen.press(KEY.enter);
-  await screen.sees(/^up-2/);
+  await screen.sees(/^ up-2/);
+  fs.writeFileSync(path.join(user.cwd, "go"), "");
+  await screen.sees(/^ up-2\n later-3/);
   screen.press("q");
   await screen.sees("x stop");
   screen.press("x");
@@ -184,4 +194,33 @@ test("a project's own configuration is asked about once, and /reload reports a b
   fs.writeFileSync(path.join(user.cwd, ".pi/settings.json"), "{ nonsense");
   await screen.ask("/reload", /✗[\s\S]*settings.json/);
   await screen.ask("go", "done");
+});
+
+test("/background makes a job, and /trust changes what takes effect", async () => {
+  const { screen } = await newScreen({
+    files: { ".pi/settings.json": { sandbox: { mode: "read-only" } } },
+    replies: [bash("echo up-$((1+1)); sleep 100"), "It runs."],
+  });
+  await screen.sees("→ Trust it");
+  screen.press(KEY.down, KEY.enter);
+  await screen.lacks("Trust it");
+  screen.submit("serve");
+  await screen.sees("up-2");
+  await screen.ask("/background", /job 1 · \/jobs[\s\S]*It runs/);
+  screen.submit("/trust");
+  await screen.sees("→ Trust this project");
+  await screen.ask("", /This project is trusted[\s\S]*read-only/);
+});
+
+test("/share uploads only after a yes", async () => {
+  const { user } = await newScreen({
+    files: { gh: '#!/bin/sh\n[ "$1" != gist ] || echo https://gist.github.com/a/1 | tee ~/sent\n' },
+  });
+  fs.chmodSync(path.join(user.cwd, "gh"), 0o755);
+  const screen = await openScreen(user, [], { env: { PATH: `${user.cwd}:${user.env.PATH}` } });
+  await screen.ask("hello", "done");
+  screen.submit("/share");
+  await screen.sees(/secret\s+gist[\s\S]*→ Yes/);
+  expect(user.has(path.join(user.home, "sent"))).toBe(false);
+  await screen.ask("", "Shared at https://gist.github.com/a/1");
 });

@@ -151,3 +151,15 @@ test("keybindings.json rebinds a key, and its mistakes are named", async () => {
   screen.press(KEY.ctrl("n"));
   await screen.sees("── Model");
 });
+
+test("a terminal with Kitty's keyboard protocol is asked for it, understood, and given its own keys back", async () => {
+  const { user } = await newScreen();
+  const screen = await openScreen(user, [], { answers: { "\x1b[?u": "\x1b[?0u" } });
+  await expect.poll(() => screen.terminal.written).toContain("\x1b[>5u");
+  screen.press("one", "\x1b[13;2u", "two words", "\x1b[119;5u", "\x1b[57414u");
+  await received(user, /^one\ntwo ?$/);
+  await screen.lacks("esc stop");
+  screen.press("\x1b[100;5u");
+  expect(await screen.exited).toBe(0);
+  expect(screen.terminal.written.split("\x1b[>5u").at(-1)).toContain("\x1b[<u");
+});

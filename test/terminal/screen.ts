@@ -16,12 +16,19 @@ export const KEY = {
 
 const PATIENCE = { timeout: 15_000, interval: 20 };
 
-/** Runs the built command for `user` in a pseudo-terminal, with an emulator as its screen. */
-export async function openScreen(user, args = [], { columns = 80, rows = 30, env = {}, ready = "first" } = {}) {
+/** Runs the built command for `user` in an emulator. `answers` holds replies to queries that the emulator ignores. */
+export async function openScreen(
+  user,
+  args = [],
+  { columns = 80, rows = 30, env = {}, ready = "first", answers = {} } = {},
+) {
   const terminal = new TestTerminal(columns, rows);
   const options = { cols: columns, rows, cwd: user.cwd, env: { ...user.env, TERM: "xterm-256color", ...env } };
   const child = pty.spawn(process.execPath, [CLI, ...args], options);
-  child.onData((data) => terminal.write(data));
+  child.onData((data) => {
+    for (const [query, answer] of Object.entries(answers)) if (data.includes(query)) child.write(answer);
+    terminal.write(data);
+  });
   terminal.emulator.onData((answer) => child.write(answer));
   let isRunning = true;
   const exited = new Promise((resolve) =>

@@ -183,3 +183,22 @@ test.runIf(process.platform === "linux")("an idle screen never wakes up", async 
   };
   await expect.poll(isStill, { timeout: 20_000 }).toBe(true);
 });
+
+test("a tool without a renderer has its arguments in words", async () => {
+  const tasks = [{ agent: "scout", task: "find the bug" }, { task: "fix it" }];
+  const calls = [
+    ["delegate", { tasks }],
+    ["lookup", { limit: 3, query: "open issues", filter: { mine: true, labels: ["a", "b"] } }],
+  ];
+  const { screen } = await newScreen({ replies: [{ calls }, "Fine."] });
+  await screen.ask("go", "Fine.");
+  await screen.sees("delegate 2 tasks: find the bug, fix it\n");
+  await screen.sees("lookup open issues · limit: 3 · filter: mine: true, labels: a, b\n");
+});
+
+test("a command that the sandbox stopped says so in a sentence, and a narrow closing line loses nothing", async () => {
+  const replies = [bash("touch made ~/made"), "Fine."];
+  const { screen } = await newScreen({ replies }, [], { columns: 24 });
+  await screen.ask("go", /The sandbox may\s+have blocked this\.\n\n Fine\.\n\n 1 file changed.*\n \/diff · \/undo/);
+  await screen.lacks("exited");
+});

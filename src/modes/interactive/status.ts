@@ -93,5 +93,5 @@ export class Status {
 function describeRetry(retry: NonNullable<SessionState["retry"]>, elapsed: number): string {
   const left = Math.ceil((retry.delayMs - elapsed) / 1000);
   const wait = left > 0 ? ` in ${formatDuration(left * 1000)}` : "";
-  return `${theme.fg("warning", `retry ${retry.attempt} of ${retry.maxAttempts}${wait}`)} ${dim(oneLine(retry.errorMessage))}`;
+  return `${theme.fg("warning", `retry ${retry.attempt} of ${retry.maxAttempts}${wait}`)}${dim(` · ${oneLine(retry.errorMessage)}`)}`;
 }

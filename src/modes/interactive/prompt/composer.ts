@@ -6,6 +6,7 @@ import { Editor } from "../../../tui/editor/editor.ts";
 import { type FoldedText, joinFolded } from "../../../tui/editor/pastes.ts";
 import type { AutocompleteProviderFactory, EditorFactory } from "../../../tui/host.ts";
 import { getKeybindings } from "../../../tui/input/keybindings.ts";
+import { isKeyRelease, typedText } from "../../../tui/input/keys.ts";
 import { PASTE_END, PASTE_START, pastedText } from "../../../tui/input/paste.ts";
 import { getEditorTheme } from "../../../tui/theme/component-themes.ts";
 import { theme } from "../../../tui/theme/current.ts";
@@ -30,6 +31,8 @@ export class Composer {
   /** Oldest first. The stored ones join when the user first looks back. */
   #history: FoldedText[] = [];
   #hasStoredHistory = false;
+  /** The editor holds nothing but text that was given back, and no key has come since. */
+  #isOffering = false;
   #completion: AutocompleteProvider;
   #saveTimer: NodeJS.Timeout | undefined;
   #preparing: Promise<unknown> = Promise.resolve();
@@ -41,6 +44,7 @@ export class Composer {
     app.tui.addInputListener((data) => {
       if (HISTORY_ACTIONS.some((action) => getKeybindings().matches(data, action))) this.#loadHistory();
       if (handleGlobalKey(app, data)) return { consume: true };
+      this.#makeRoomForCommand(data);
       const mention = mentionOfDroppedImage(data);
       const isWritingProse =
         mention && app.tui.focusedComponent === this.editor && !/^[!/]/.test(this.editor.getText());
@@ -66,7 +70,7 @@ export class Composer {
     const { state, options } = this.#app;
     if (state.sessionFile) this.#store = new PromptStore(stateDirOf(options.config.agentDir), state.cwd);
     const left = restoresDraft ? this.#store?.adoptDraft() : undefined;
-    if (left) this.giveBack([left]);
+    if (left) this.draft = joinFolded([left, this.draft]);
   }
 
   close(): void {
@@ -102,7 +106,10 @@ export class Composer {
 
   /** Puts prompts into the editor, before whatever is being written there. */
   giveBack(prompts: FoldedText[]): void {
-    if (prompts.length > 0) this.draft = joinFolded([...prompts, this.draft]);
+    if (prompts.length === 0) return;
+    const wasEmpty = !this.editor.getText();
+    this.draft = joinFolded([...prompts, this.draft]);
+    this.#isOffering = wasEmpty;
   }
 
   useEditor(factory: EditorFactory | undefined): void {
@@ -136,6 +143,15 @@ export class Composer {
     for (const prompt of this.#history) addToHistory(editor, prompt);
     if (editor instanceof CustomEditor) bindKeys(app, editor);
     return editor;
+  }
+
+  /** A command typed straight after a prompt came back, such as /redo, would join it and go to the model. */
+  #makeRoomForCommand(data: string): void {
+    if (!this.#isOffering || isKeyRelease(data) || this.#app.tui.focusedComponent !== this.editor) return;
+    this.#isOffering = false;
+    if (typedText(data) !== "/") return;
+    this.remember(this.draft, false);
+    this.editor.setText("");
   }
 
   #noteChange(): void {

@@ -7,6 +7,8 @@ import { drawWhole, outputLines } from "../transcript/call-body.ts";
 import { page } from "./panel.ts";
 import { pick } from "./picker.ts";
 
+const REFRESH_MS = 1000;
+
 function describe({ status, exitCode, startedAt }: JobInfo): string {
   if (status === "running") return `${theme.fg("accent", "running")} ${formatDuration(Date.now() - startedAt)}`;
   return status === "stopped"
@@ -17,14 +19,14 @@ function describe({ status, exitCode, startedAt }: JobInfo): string {
 export async function showJobs(app: App): Promise<void> {
   if (app.state.jobs.length === 0) {
     return app.say(
-      `There are no jobs. While a command runs, ${hint("app.command.background", "or ")} /background makes it one.`,
+      `There are no jobs. While a command runs, ${hint("app.command.background", "or")} /background makes it one.`,
     );
   }
   const current = (job: JobInfo): JobInfo => app.state.jobs.find(({ id }) => id === job.id) ?? job;
   let job: JobInfo | undefined;
   do {
     const items = app.state.jobs.toReversed();
-    job = await pick(app, {
+    const picking: Promise<JobInfo | undefined> = pick(app, {
       title: "Jobs",
       items,
       selected: items.find(({ id }) => id === job?.id),
@@ -37,25 +39,27 @@ export async function showJobs(app: App): Promise<void> {
         return true;
       },
     });
+    job = await refreshing(picking, () => app.tui.requestRender());
     if (job) await showOutput(app, job);
   } while (job);
 }
 
+/** Follows the output as it grows. */
 async function showOutput(app: App, { id, command }: JobInfo): Promise<void> {
-  const read = async (): Promise<string[]> => outputLines((await app.send({ type: "get_job_log", jobId: id })).output);
-  let lines = await read();
-  await page(app, (width) => (lines.length > 0 ? drawWhole(lines, width) : [dim(" No output yet.")]), {
-    title: oneLine(command).slice(0, 30),
-    hint: "r read again",
-    atEnd: true,
-    onKey(data, pager) {
-      if (!matchesKey(data, "r")) return false;
-      app.attempt(async () => {
-        lines = await read();
-        pager.invalidate();
-        pager.top = Number.POSITIVE_INFINITY;
-      });
-      return true;
-    },
+  const read = async (): Promise<string> => (await app.send({ type: "get_job_log", jobId: id })).output;
+  let output = await read();
+  const draw = (width: number): string[] =>
+    output.trim() ? drawWhole(outputLines(output), width - 1).map((line) => ` ${line}`) : [dim(" No output yet.")];
+  await refreshing(page(app, draw, { title: oneLine(command).slice(0, 30), atEnd: true }), async () => {
+    const latest = await read().catch(() => output);
+    if (latest === output) return;
+    output = latest;
+    app.tui.invalidate();
+    app.tui.requestRender();
   });
+}
+
+function refreshing<Result>(screen: Promise<Result>, refresh: () => unknown): Promise<Result> {
+  const timer = setInterval(refresh, REFRESH_MS).unref();
+  return screen.finally(() => clearInterval(timer));
 }

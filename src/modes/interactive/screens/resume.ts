@@ -3,10 +3,12 @@ import type { StoredSession } from "../../../protocol/results.ts";
 import { getKeybindings } from "../../../tui/input/keybindings.ts";
 import { theme } from "../../../tui/theme/current.ts";
 import type { App } from "../app.ts";
-import { accent, dim, dotted, formatAge, formatPath, hanging, hint, muted, oneLine, plural } from "../format.ts";
+import { accent, clip, dim, dotted, formatAge, formatPath, hanging, hint, muted, oneLine, plural } from "../format.ts";
 import { type Picker, pick } from "./picker.ts";
 
 const MAX_SESSIONS = 300;
+/** What a title keeps when a snippet or a path follows it. */
+const TITLE_WIDTH = 40;
 /** A search waits this long for the next key. */
 const SEARCH_DELAY_MS = 120;
 
@@ -46,10 +48,7 @@ export async function resume(app: App, words: string): Promise<void> {
       const title = each.name ? accent(oneLine(each.name)) : oneLine(each.firstMessage) || dim("no prompt");
       const extra = view.showsPaths ? formatPath(each.path) : oneLine(each.snippet ?? "");
       const when = each.id === app.state.sessionId ? "this one" : formatAge(each.modified);
-      return {
-        label: extra ? `${title.length > 60 && !each.name ? `${title.slice(0, 40)}…` : title}  ${dim(extra)}` : title,
-        aside: when,
-      };
+      return { label: extra ? `${clip(title, TITLE_WIDTH)}  ${dim(extra)}` : title, aside: when };
     },
     preview: drawPreview,
     verb: "open",
@@ -74,11 +73,15 @@ export async function resume(app: App, words: string): Promise<void> {
   if (session) await app.send({ type: "switch_session", sessionPath: session.path });
 }
 
-function drawPreview({ id, cwd, name, messageCount, firstMessage, snippet }: StoredSession, width: number): string[] {
+/** The list has shown how the session began, so this shows how it ended. */
+function drawPreview(session: StoredSession, width: number): string[] {
+  const { id, cwd, name, messageCount, firstMessage, snippet, lastPrompt, lastReply = "" } = session;
   const facts = dim(dotted(formatPath(cwd), plural(messageCount, "message"), oneLine(id)));
+  const prompts = [name && firstMessage, lastPrompt].map((text) => oneLine(text ?? "")).filter(Boolean);
   return [
     ` ${name ? `${theme.bold(oneLine(name))}  ` : ""}${facts}`,
     ...(snippet ? hanging(dim(" found: "), oneLine(snippet), width) : []),
-    ...hanging(accent(" › "), muted(plainText(firstMessage.slice(0, 2000))), width),
+    ...[...new Set(prompts)].map((text) => accent(" › ") + text),
+    ...hanging("   ", muted(plainText(lastReply).replace(/\n\s*\n/g, "\n")), width),
   ];
 }

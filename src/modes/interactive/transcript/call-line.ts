@@ -16,6 +16,7 @@ import {
   plural,
   spread,
 } from "../format.ts";
+import { describeArguments } from "./arguments.ts";
 import { drawChange, drawExcerpt, drawPreview, drawWhole, outputLines, stringOf } from "./call-body.ts";
 import { drawImage, type Look } from "./look.ts";
 
@@ -36,6 +37,8 @@ const ROWS = { short: 2, live: 5, failure: 6, error: 3, own: 30, edit: 24, write
 const HELD = /changed after it was read/;
 /** What the bash tool adds for the model, which the call's own line already says. */
 const STATUS_LINE = /^(?:The command .*exit.*\d\.|Command exited with code \d+|\(no output\)|.* Wait with \{"job".*)$/;
+/** The bash tool's last line, if the sandbox may have had a part. All but its first sentence is for the model. */
+const SANDBOX_NOTE = /^The sandbox .*?\.(?= |$)/;
 
 const detailsOf = ({ result }: CallFacts): Record<string, unknown> => (isRecord(result?.details) ? result.details : {});
 const isCommand = ({ name }: CallFacts): boolean => name === "bash" || name === OWN_COMMAND;
@@ -61,9 +64,7 @@ function subjectOf({ name, args, look }: CallFacts): string {
   if (name === "bash" && args.job) return `${args.stop ? "stop" : "wait for"} job ${oneLine(String(args.job))}`;
   if (name === "read" && typeof args.offset === "number" && args.offset > 1) return path + dim(`:${args.offset}`);
   if (name === "ls") return path || ".";
-  const firstText = Object.values(args).find((value) => typeof value === "string");
-  if (path || isChange({ name })) return path;
-  return oneLine(firstText ?? (Object.keys(args).length > 0 ? JSON.stringify(args) : ""));
+  return path || isChange({ name }) ? path : describeArguments(args);
 }
 
 function outcomeOf(call: CallFacts, output: string[]): string {
@@ -121,11 +122,14 @@ export function drawCall(call: CallFacts, width: number): string[] {
     );
   const content = call.result?.content ?? [];
   const output = outputLines(textOf(content));
+  const sandboxNote = call.name === "bash" && !call.look.expanded && SANDBOX_NOTE.exec(output.at(-1) ?? "")?.[0];
+  if (sandboxNote) output.pop();
   if (isCommand(call) && STATUS_LINE.test(output.at(-1) ?? "")) output.pop();
   if (output.at(-1) === "") output.pop();
   const inner = Math.max(1, Math.min(width, 120) - INDENT.length);
   const images = content.flatMap((block) => (block.type === "image" ? drawImage(block, call.look, inner) : []));
-  const body = [...bodyOf(call, output, inner), ...images];
+  const warning = sandboxNote ? hanging("", theme.fg("warning", sandboxNote), inner) : [];
+  const body = [...bodyOf(call, output, inner), ...warning, ...images];
   return [spread(head, outcomeOf(call, output), width), ...body.map((line) => INDENT + line)];
 }
 

@@ -32,8 +32,8 @@ export class Conversation {
   }
 
   /** Shows the recent part of a context. */
-  showRecent(messages: readonly SessionMessage[]): void {
-    const start = startOfRecent(messages);
+  showRecent(messages: readonly SessionMessage[], prompts = RECENT.prompts): void {
+    const start = startOfRecent(messages, prompts);
     const earlier = dotted(plural(start, "earlier message"), hint("app.tools.expand", "shows them"));
     if (start > 0) this.#add(still(() => [dim(` ${earlier}`)]));
     for (const [index, message] of messages.slice(start).entries())
@@ -97,7 +97,8 @@ export class Conversation {
         // After a compaction or an edit, what is on screen is still what happened.
         if (event.reason === "branch" || event.reason === "session") {
           this.#settle();
-          this.showRecent(event.messages);
+          // A move within the session needs only to show where it ended up.
+          this.showRecent(event.messages, event.reason === "branch" ? 1 : RECENT.prompts);
           this.#settle();
         }
     }
@@ -217,13 +218,13 @@ export class Conversation {
 }
 
 /** The index of a prompt if the recent part holds one, and else of a reply, so that no result lacks its call. */
-function startOfRecent(messages: readonly SessionMessage[]): number {
+function startOfRecent(messages: readonly SessionMessage[], promptCount: number): number {
   const first = Math.max(0, messages.length - RECENT.messages);
   const indexesOf = (role: string): number[] =>
     messages.slice(first).flatMap((message, index) => (message.role === role ? [first + index] : []));
   const prompts = indexesOf("user");
-  if (first === 0 && prompts.length <= RECENT.prompts) return 0;
-  return prompts.slice(-RECENT.prompts)[0] ?? indexesOf("assistant")[0] ?? first;
+  if (first === 0 && prompts.length <= promptCount) return 0;
+  return prompts.slice(-promptCount)[0] ?? indexesOf("assistant")[0] ?? first;
 }
 
 function messageIn(entry: SessionEntry | undefined): SessionMessage | undefined {

@@ -95,7 +95,10 @@ export function closingPieces(changes: Changes | undefined, cost: number, durati
       durationMs >= NOTABLE_RUN_MS && formatDuration(durationMs),
       cost > 0 && formatCost(cost),
     );
-    return facts ? [spread(dim(` ${facts}`), changed ? dim("/diff · /undo") : "", width)] : [];
+    if (!changed) return facts ? [dim(` ${facts}`)] : [];
+    const [left, next] = [dim(` ${facts}`), dim("/diff · /undo")];
+    const joined = spread(left, next, width);
+    return joined.startsWith(left) && joined.endsWith(next) ? [joined] : [left, ` ${next}`];
   }, "note");
   const names = unsaved.slice(0, 5).map(({ path, reason }) => `${path} (${reason})`);
   const more = unsaved.length > names.length ? ` and ${unsaved.length - names.length} more` : "";
