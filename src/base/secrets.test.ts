@@ -36,6 +36,24 @@ it("masks only the secret part of a URL or of an AWS setting", () => {
 });
 
 it.each([
+  ["DB_PASSWORD=*", "hunter22"],
+  ["DB_PASS=*", "correct-horse-battery"],
+  ['export SECRET_KEY="*" # rotate', "django-insecure-k#2(x!v$9q @w"],
+  ["\uFEFFJWT_SECRET='*'\r\nPORT=1", "9fceb02d0ae598e95dc970b7"],
+  ["api/.env:3:APP_KEY=*", "base64:Zq7Lm2Xc9Vb4/Nn1Kd8+Jf5Hg3="],
+  ["+SMTP_PASSWORD=*", "Tr0ub4dor&3"],
+  ["PGPASSWORD=*", "s3cr3tPazz"],
+])("masks the value in %j, once, and restores it", (line, value) => {
+  const text = line.split("*").join(value);
+  const masked = masker().mask(text);
+  expect([shape(text), masker().mask(masked), masker().restore(masked, text).text]).toEqual([line, masked, text]);
+});
+
+it.each([
+  'SECRET_KEY = "k3Jd8Lq0Zx5V"\nconst API_TOKEN="k3Jd8Lq0Zx5V";\npassword=k3Jd8Lq0Zx5V\nSTORAGE_KEY=k3Jd8Lq0Zx5V',
+  'TOKEN=$(cat token2)\nDB_PASSWORD="$PW1"\nAPI_KEY=${KEY_2:-none}\nSECRET_KEY=os.environ[NAME]\nAPI_KEY=settings.apiKey',
+  'CSRF_TOKEN="X-CSRF-Token"\nRESET_PASSWORD="reset_password"\nTLS_SECRET=shop-tls-v2\nEOS_TOKEN="<|endoftext|>"\nID_TOKEN=100257',
+  "DB_PASSWORD=changeme\nAPI_KEY=your-api-key-here\nAPI_KEY=<key1234>\nPRIVATE_KEY=./keys/id2.pem\nDB_PASSWORD=\nBYPASS=rule-17",
   "commit 9fceb02d0ae598e95dc970b74767f19372d61af8 550e8400-e29b-41d4-a716-446655440000",
   `"integrity": "sha512-${RANDOM}${RANDOM}=="`,
   `.sk-fading-circle-before-animation, task-${RANDOM}, npm_package_dependencies_typescript_eslint_parser`,
@@ -101,7 +119,17 @@ it("masks JSON data, counts each secret once, and spares images", () => {
 
 it("asks for its key only on a hit, and gets through hostile text", () => {
   const lazy = new SecretMasker({ key: () => expect.unreachable() });
-  for (const unit of ["eyJ", "sk-", "://a:", "://a:b", "-----BEGIN PRIVATE KEY-----", "a", "secret_access_key "]) {
+  for (const unit of [
+    "eyJ",
+    "sk-",
+    "://a:",
+    "://a:b",
+    "-----BEGIN PRIVATE KEY-----",
+    "a",
+    "secret_access_key ",
+    "TOKEN=",
+    " TOKEN='",
+  ]) {
     const text = unit.repeat(1_000_000 / unit.length);
     expect(lazy.mask(text) === text).toBe(true);
   }
