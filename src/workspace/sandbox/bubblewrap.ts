@@ -1,5 +1,6 @@
 import path from "node:path";
 import type { Launch } from "../confinement.ts";
+import { Mark } from "./census.ts";
 import { findLauncher, SCOPES_SINCE } from "./landlock-launcher.ts";
 import { type Mechanism, mountPoints, proven, SYSTEM_PATH, standInFile, trustedProgram } from "./mechanism.ts";
 import { SharedNamespaces } from "./namespaces.ts";
@@ -50,6 +51,7 @@ export async function openBubblewrap(policy: Policy, rules: Rule[]): Promise<Mec
   const mechanism = (
     prefixFor: (mounts: string[], key: string, cwd: string) => Promise<string[]>,
     more: Partial<Mechanism>,
+    variables: Env = {},
   ): Mechanism => ({
     name: "bubblewrap",
     enforcesAll: true,
@@ -58,24 +60,35 @@ export async function openBubblewrap(policy: Policy, rules: Rule[]): Promise<Mec
     async wrap(launch: Launch, current: Rule[]): Promise<Launch> {
       const { mounts, key } = mountsFor(current, policy, devices);
       const { argv, cwd, env } = scoper?.wrap(launch, {}) ?? launch;
-      return { argv: [...(await prefixFor(mounts, key, cwd)), ...argv], cwd, env: environmentFor(env, current) };
+      return {
+        argv: [...(await prefixFor(mounts, key, cwd)), ...argv],
+        cwd,
+        env: environmentFor({ ...env, ...variables }, current),
+      };
     },
     ...more,
   });
 
-  const [nsenter, unshare] = ["nsenter", "unshare"].map((name) => trustedProgram(name, SYSTEM_PATH, policy));
+  const systemProgram = (name: string): string | undefined => trustedProgram(name, SYSTEM_PATH, policy);
+  const [nsenter, unshare] = ["nsenter", "unshare"].map(systemProgram);
   if (nsenter && unshare) {
     const shared = new SharedNamespaces({ bwrap, nsenter, unshare }, policy);
     try {
       return await proven(
-        mechanism((mounts, key, cwd) => shared.enter(mounts, key, cwd), { close: () => shared.close() }),
+        mechanism((mounts, key, cwd) => shared.enter(mounts, key, cwd), {
+          census: () => shared.census(),
+          close: () => shared.close(),
+        }),
         rules,
       );
     } catch {
       // Some systems let only bubblewrap itself make user namespaces.
     }
   }
+  const mark = new Mark();
+  const prlimit = systemProgram("prlimit");
   const alone = [
+    ...(prlimit ? [prlimit, `--locks=${mark.number}`] : []),
     bwrap,
     "--unshare-user",
     "--unshare-pid",
@@ -83,12 +96,17 @@ export async function openBubblewrap(policy: Policy, rules: Rule[]): Promise<Mec
     ...(policy.network ? [] : ["--unshare-net"]),
   ];
   return proven(
-    mechanism(async (mounts, _key, cwd) => [...alone, "--cap-drop", "ALL", ...mounts, "--chdir", cwd, "--"], {
-      limits: [
-        ...limits,
-        "Each command gets a sandbox of its own, so it cannot signal an earlier command's processes.",
-      ],
-    }),
+    mechanism(
+      async (mounts, _key, cwd) => [...alone, "--cap-drop", "ALL", ...mounts, "--chdir", cwd, "--"],
+      {
+        census: () => mark.census(),
+        limits: [
+          ...limits,
+          "Each command gets a sandbox of its own, so it cannot signal an earlier command's processes.",
+        ],
+      },
+      mark.env,
+    ),
     rules,
   );
 }

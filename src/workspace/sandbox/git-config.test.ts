@@ -12,6 +12,16 @@ it("accepts remotes, tracking branches and a submodule's work tree", () => {
 });
 
 it.each([
+  "[diff]\nnoprefix = true",
+  "[commit]\nverbose",
+  '[branch "a"]\ngk-last-accessed = 1',
+  "[blame]\nignoreRevsFile = x",
+])("accepts the preference %j", (more) => expect(mend(BEFORE + more)).toBeUndefined());
+
+it.each([
+  '[branch "a"]\nmergeOptions = -s x\n',
+  '[diff "noprefix"]\ntextconv = x\n',
+  "[gc]\nrecentObjectsHook = x\n",
   "[core]\nfsmonitor = x\n",
   "[CORE] HooksPath = x\n",
   "[core]\nworktree = /elsewhere\n",

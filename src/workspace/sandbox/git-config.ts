@@ -3,14 +3,17 @@
 /** Anything else counts as able to run a program, since git keeps gaining such settings. */
 const HARMLESS = [
   /^core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|eol|safecrlf|quotepath|longpaths|whitespace|abbrev|compression|commitgraph|untrackedcache|sharedrepository|sparsecheckout(cone)?)$/,
-  /^remote\.(.+\.(url|pushurl|fetch|push|mirror|prune|tagopt|promisor|partialclonefilter|gh-resolved)|pushdefault)$/,
-  /^branch\.(.+\.(remote|pushremote|merge|rebase|description|[\w-]*merge-base)|autosetup\w+|sort)$/,
-  /^submodule\.(.+\.(url|active|branch|update|ignore|shallow)|active|recurse)$/,
-  /^(user|author|committer|color|advice|push|fetch|rerere|status|log|index|pack|feature|safe)\./,
+  /^core\.(excludesfile|commentchar|preloadindex|trustctime|checkstat|fscache|multipackindex|bigfilethreshold|packedgit\w+)$/,
+  /^remote\.(.+\.(url|pushurl|fetch|push|mirror|prune(tags)?|tagopt|promisor|partialclonefilter|followremotehead|skip\w+|(gh|glab)-resolved)|pushdefault)$/,
+  /^branch\.(?!.*\.mergeoptions$)/,
+  /^submodule\.(.+\.(url|active|branch|update|ignore|shallow|fetchrecursesubmodules)|active|recurse|fetchjobs)$/,
+  /^(user|author|committer|color|column|advice|push|fetch|rerere|status|log|index|pack|repack|feature|safe)\./,
+  /^(add|apply|blame|checkout|clean|commit|grep|i18n|pretty|rebase|stash|tag|worktree)\./,
   /^extensions\.(worktreeconfig|objectformat|partialclone|refstorage|relativeworktrees)$/,
-  /^(pull\.(rebase|ff)|merge\.(ff|conflictstyle)|rebase\.(auto\w+|updaterefs)|diff\.(algorithm|renames|colormoved))$/,
-  /^(init\.defaultbranch|(commit|tag)\.gpgsign|(gc|maintenance)\.auto|receive\.denycurrentbranch|http\.postbuffer)$/,
-  /^lfs\.(repositoryformatversion|.+\.(access|locksverify))$/,
+  /^(pull\.(rebase|ff|autostash)|merge\.(ff|conflictstyle|log|stat|autostash|rename\w+|renormalize))$/,
+  /^diff\.(algorithm|rename\w+|colormoved\w*|\w+prefix|context|indentheuristic|submodule|ignoresubmodules)$/,
+  /^(init\.defaultbranch|gc\.(auto\w*|\w+expire\w*)|maintenance\.(auto|strategy)|receive\.deny\w+|http\.(postbuffer|version|lowspeed\w+))$/,
+  /^(lfs\.(repositoryformatversion|fetch(in|ex)clude|.+\.(access|locksverify))|gitflow\.(branch|prefix)\..+|gui\.(wmstate|geometry))$/,
 ];
 /** A shell command, or an address that names a helper program. */
 const RUNS_A_PROGRAM = /^[\s"]*(!|[\w"]+:"*:)/;

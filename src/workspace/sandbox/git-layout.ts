@@ -7,6 +7,9 @@ import { ancestorsOf, entriesIn, entryAt, isWithin, resolveLinks, smallText } fr
 /** Each costs a look before and after every command. */
 const MAX_CHILD_FOLDERS = 200;
 
+const userConfigs = (home: string): string[] => [`${home}/.config/git/config`, `${home}/.gitconfig`];
+const locate = (base: string, name: string, home: string): string => path.resolve(base, name.replace(/^~(?=\/)/, home));
+
 /** Where a file such as `.git` or `commondir` points. */
 function pointerIn(file: string, prefix: string = ""): string | undefined {
   const text = smallText(file)?.replace(/[\r\n]+$/, "");
@@ -44,21 +47,16 @@ export function controlFilesOf(worktree: string, home: string): { configs: strin
   const gitDir = gitDirOf(worktree);
   if (!gitDir) return { configs: [], hooks: [] };
   const common = commonDirOf(gitDir);
-  const locate = (base: string, name: string): string => path.resolve(base, name.replace(/^~(?=\/)/, home));
-  const configs = new Set([
-    `${common}/config`,
-    `${gitDir}/config.worktree`,
-    `${home}/.gitconfig`,
-    `${home}/.config/git/config`,
-  ]);
+  const configs = new Set([`${common}/config`, `${gitDir}/config.worktree`, ...userConfigs(home)]);
   const hooks = [`${common}/hooks`];
   for (const config of configs) {
     const text = smallText(config) ?? "";
     if (!/path/i.test(text)) continue;
     for (const name of valuesOf(text, /^include(if\..*)?\.path$/))
-      configs.add(resolveLinks(locate(path.dirname(config), name)));
+      configs.add(resolveLinks(locate(path.dirname(config), name, home)));
     // Husky points git at `.husky/_`, whose scripts run those in `.husky`.
-    for (const name of valuesOf(text, /^core\.hookspath$/)) hooks.push(locate(worktree, name.replace(/\/_$/, "")));
+    for (const name of valuesOf(text, /^core\.hookspath$/))
+      hooks.push(locate(worktree, name.replace(/\/_$/, ""), home));
   }
   const linked = hooks.flatMap((folder) =>
     entriesIn(folder).flatMap((entry) => (entry.isSymbolicLink() ? [path.join(folder, entry.name)] : [])),
@@ -69,6 +67,13 @@ export function controlFilesOf(worktree: string, home: string): { configs: strin
       (file) => !isWithin(worktree, file),
     ),
   };
+}
+
+/** The folder of hooks that the user's own settings have git copy into each new repository. */
+export function templateHooksOf(home: string): string | undefined {
+  const settings = userConfigs(home).map((file) => smallText(file) ?? "");
+  const folder = valuesOf(settings.join("\n"), /^init\.templatedir$/).at(-1);
+  return folder && resolveLinks(path.join(locate(home, folder, home), "hooks"));
 }
 
 /** The paths that an index records as repositories, which `git status` enters. A stray match only costs a look. */

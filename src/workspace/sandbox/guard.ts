@@ -1,13 +1,17 @@
 import path from "node:path";
-import { GitFolders } from "./git-layout.ts";
-import { type Env, entryAt, identityOf } from "./paths.ts";
+import { restingState } from "./census.ts";
+import { GitFolders, templateHooksOf } from "./git-layout.ts";
+import type { Mechanism } from "./mechanism.ts";
+import { entryAt, identityOf } from "./paths.ts";
 import { type Policy, type Rule, ruleFor } from "./policy.ts";
-import { type Saved, save } from "./saved-tree.ts";
-import { Stragglers } from "./stragglers.ts";
+import { isUntouched, type Saved, save } from "./saved-tree.ts";
 import { TakeBack } from "./take-back.ts";
 
 const GIT_CONFIGS = ["config", "config.worktree"];
-const NO_HOOKS: Saved = { kind: "folder", mode: 0o755, stamp: "", children: new Map() };
+/** The shorter, the likelier that a job slept through all of the time in which the user changed something. */
+const LOOK_MS = 250;
+/** What the user's other programs leave in the home folder all day, and nothing runs. */
+const INERT_DOTFILE = /(?:history|hst|hsts)(?:\.new|\.LOCK|-\d+\.tmp)?$|\.sw[a-p]$|\/\.DS_Store$/;
 
 interface Baseline {
   /** Everything watched, by path. */
@@ -29,40 +33,43 @@ interface Baseline {
  * yet, or a harmful change to a file that ordinary work rewrites.
  *
  * One baseline holds for as long as any confined process lives. If each command took its own, it would take what
- * another had just planted for the user's.
+ * another had just planted for the user's. A change joins the baseline only if every confined process slept while it
+ * was made.
  */
 export class Guard {
   readonly #policy: Policy;
-  readonly #enforcesAll: boolean;
+  readonly #mechanism: Mechanism;
   readonly #git: GitFolders;
-  readonly #stragglers = new Stragglers();
   readonly #startedAt = Date.now();
   /** The rules, less those that the guard itself backs up. */
   #firmRules: Rule[] = [];
   #baseline: Baseline | undefined;
   #running = 0;
-  #isWatching = false;
-  #untold: string[] = [];
+  /** Set for as long as a confined process may be alive. */
+  #watch: NodeJS.Timeout | undefined;
+  /** The state of the confined processes before the last look. */
+  #resting: string | undefined;
+  /** Whether something differs from the baseline that a confined process may have changed. */
+  #isSuspect = false;
+  readonly #onTakeBack: (report: string) => void;
 
-  /** `enforcesAll` says that the mechanism upholds restorable rules too, where their paths exist. */
-  constructor(policy: Policy, enforcesAll: boolean) {
+  constructor(policy: Policy, mechanism: Mechanism, onTakeBack: (report: string) => void) {
     this.#policy = policy;
-    this.#enforcesAll = enforcesAll;
+    this.#mechanism = mechanism;
+    this.#onTakeBack = onTakeBack;
     this.#git = new GitFolders(policy.cwd);
   }
 
-  /** Returns variables to give the command. */
-  begin(rules: Rule[]): Env {
-    const { cwd } = this.#policy;
+  begin(rules: Rule[]): void {
+    const opensWorkspace = (some: Rule[]): boolean => ruleFor(some, this.#policy.cwd).access === "write";
     this.check();
     // Processes that still run keep the rights they started with, so the watch widens but never narrows.
-    if (!this.#isWatching || ruleFor(rules, cwd).access === "write") {
-      this.#firmRules = rules.filter((rule) => !rule.restorable);
-    }
-    this.#record(this.#isWatching ? [] : rules);
-    this.#isWatching = true;
+    const isWider = !this.#watch || (opensWorkspace(rules) && !opensWorkspace(this.#firmRules));
+    if (isWider || opensWorkspace(rules)) this.#firmRules = rules.filter((rule) => !rule.restorable);
+    if (isWider) this.#baseline = this.#survey(this.#watch ? [] : rules);
+    this.#watch ??= setInterval(() => (this.#isAnyAlive() ? this.#look() : this.check()), LOOK_MS).unref();
+    this.#resting = undefined;
     this.#running++;
-    return this.#stragglers.mark;
   }
 
   end(): void {
@@ -70,25 +77,61 @@ export class Guard {
     this.check();
   }
 
-  check(): void {
-    if (!this.#isWatching || !this.#baseline) return;
-    this.#isWatching = this.#running > 0 || this.#stragglers.any();
-    this.#untold.push(...this.#takeBack(this.#baseline).report());
-    this.accept();
+  /** Returns whether there was nothing to take back. */
+  check(): boolean {
+    if (!this.#watch) return true;
+    if (!this.#isAnyAlive()) {
+      this.close();
+      return this.#mend();
+    }
+    this.#look();
+    // A process may plant again at any moment, so only a state that held still while it was judged is kept.
+    const judged = this.#survey([]);
+    const isClean = this.#mend();
+    if (isClean && isSameBaseline(judged, this.#survey([]))) this.#baseline = judged;
+    this.#isSuspect = false;
+    return isClean;
   }
 
   /** Takes the present state as the user's. */
   accept(): void {
-    if (this.#isWatching) this.#record([]);
+    if (this.#watch) this.#baseline = this.#survey([]);
+    this.#isSuspect = false;
   }
 
-  /** What has been taken back since this was last asked. */
-  news(): string[] {
-    return this.#untold.splice(0);
+  close(): void {
+    clearInterval(this.#watch);
+    this.#watch = undefined;
+    this.#isSuspect = false;
+  }
+
+  #mend(): boolean {
+    const report = this.#baseline && this.#takeBack(this.#baseline).report();
+    if (report) this.#onTakeBack(report);
+    return !report;
+  }
+
+  #isAnyAlive(): boolean {
+    return this.#running > 0 || (this.#mechanism.census?.().processes.length ?? 0) > 0;
+  }
+
+  /** Accepts what has changed since the last look, if no confined process has run since. Takes nothing back. */
+  #look(): void {
+    if (this.#isSuspect || !this.#baseline) return;
+    const state = (): string | undefined => {
+      const census = this.#mechanism.census?.();
+      return census && restingState(census, this.#running);
+    };
+    const earlier = this.#resting;
+    this.#resting = state();
+    const now = this.#survey([]);
+    if (isSameBaseline(this.#baseline, now)) return;
+    if (earlier !== undefined && earlier === state()) this.#baseline = now;
+    else this.#isSuspect = true;
   }
 
   /** `newlyEnforced` are rules that bind every confined process, which is so only when none is left from before. */
-  #record(newlyEnforced: Rule[]): void {
+  #survey(newlyEnforced: Rule[]): Baseline {
     const { cwd, home } = this.#policy;
     const { enforceable, hooks, configs } = this.#policy.plantable();
     const gitDirs = [...this.#git.list().all];
@@ -97,8 +140,9 @@ export class Guard {
     // A rule protects what a link leads to, but not the link.
     const links = [`${cwd}/.pi`, ...(dotfiles ?? [])].filter((one) => entryAt(one)?.isSymbolicLink());
 
-    const enforced = new Set(this.#isWatching ? this.#baseline?.enforced : []);
-    for (const rule of newlyEnforced) if (this.#enforcesAll && rule.restorable) enforced.add(identityAt(rule.path));
+    const enforced = new Set(this.#watch ? this.#baseline?.enforced : []);
+    for (const rule of newlyEnforced)
+      if (this.#mechanism.enforcesAll && rule.restorable) enforced.add(identityAt(rule.path));
     enforced.delete("");
     // What is enforced right under the workspace cannot even be moved, so it needs no copy.
     const isFixed = (one: string): boolean => path.dirname(one) === cwd && enforced.has(identityAt(one));
@@ -108,7 +152,7 @@ export class Guard {
     const trees = watched([...links, ...enforceable, ...hooks]);
     const includes = watched(configs);
     const earlier = this.#baseline?.saved;
-    this.#baseline = {
+    return {
       saved: new Map([...trees, ...includes, ...controls].map((one) => [one, save(one, earlier?.get(one))])),
       trees,
       includes,
@@ -124,7 +168,7 @@ export class Guard {
     for (const target of trees.filter(isOpen)) takeBack.tree(target, saved.get(target));
     for (const file of includes) takeBack.config(file, saved.get(file));
     for (const target of dotfiles ? this.#policy.dotfiles() : []) {
-      if (!dotfiles?.has(target) && isOpen(target)) takeBack.tree(target, undefined);
+      if (!dotfiles?.has(target) && !INERT_DOTFILE.test(target) && isOpen(target)) takeBack.tree(target, undefined);
     }
 
     const { own, all } = this.#git.list();
@@ -139,14 +183,31 @@ export class Guard {
         if (isOpen(path.join(gitDir, name))) takeBack.config(path.join(gitDir, name), before(name));
       }
       const hooks = path.join(gitDir, "hooks");
-      if (isOpen(hooks)) takeBack.tree(hooks, before("hooks") ?? (entryAt(hooks) && NO_HOOKS));
+      if (isOpen(hooks)) takeBack.tree(hooks, before("hooks") ?? this.#freshHooks(hooks));
     }
     return takeBack;
+  }
+
+  /** What a new repository's hooks may be: those of the user's template, if no command could have written that. */
+  #freshHooks(hooks: string): Saved | undefined {
+    if (!entryAt(hooks)) return undefined;
+    const folder = templateHooksOf(this.#policy.home);
+    const template = folder && !this.#isWritable(folder) ? save(folder)?.children : undefined;
+    const copies = [...(save(hooks)?.children ?? [])].filter(
+      ([name, { content }]) => content && template?.get(name)?.content?.equals(content),
+    );
+    return { kind: "folder", mode: 0o755, stamp: "", children: new Map(copies) };
   }
 
   #isWritable(target: string): boolean {
     return ruleFor(this.#firmRules, target).access === "write" && !this.#policy.allowedByName(target);
   }
+}
+
+function isSameBaseline(a: Baseline, b: Baseline): boolean {
+  const names = ({ saved, gitDirs, dotfiles = new Set() }: Baseline): string =>
+    [...saved.keys(), ...gitDirs.keys(), ...dotfiles].join("\0");
+  return names(a) === names(b) && [...a.saved].every(([name, saved]) => isUntouched(saved, b.saved.get(name)));
 }
 
 function identityAt(target: string): string {

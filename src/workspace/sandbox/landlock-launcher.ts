@@ -25,14 +25,15 @@ export const SCOPES_SINCE = 6;
 export const CONNECT_SINCE = 9;
 
 /** The numbers that differ between architectures. Newer calls, such as Landlock's 444 to 446, are the same on all. */
-type SystemCalls = Record<"audit" | "prctl" | "capget" | "capset" | "socket" | "unshare" | "mount", number>;
+type SystemCalls = Record<"audit" | "prctl" | "capget" | "capset" | "socket" | "unshare" | "mount" | "prlimit", number>;
 const SYSTEM_CALLS: Partial<Record<NodeJS.Architecture, SystemCalls>> = {
-  x64: { audit: 0xc000003e, prctl: 157, capget: 125, capset: 126, socket: 41, unshare: 272, mount: 165 },
-  arm64: { audit: 0xc00000b7, prctl: 167, capget: 90, capset: 91, socket: 198, unshare: 97, mount: 40 },
+  x64: { audit: 0xc000003e, prctl: 157, capget: 125, capset: 126, socket: 41, unshare: 272, mount: 165, prlimit: 302 },
+  arm64: { audit: 0xc00000b7, prctl: 167, capget: 90, capset: 91, socket: 198, unshare: 97, mount: 40, prlimit: 261 },
 };
 
 /** CAP_CHOWN, CAP_DAC_OVERRIDE, CAP_FOWNER, CAP_FSETID, CAP_SETGID, CAP_SETUID and CAP_NET_BIND_SERVICE. */
 const KEPT_CAPABILITIES = 0b100_1101_1011;
+const RLIMIT_LOCKS = 10;
 const O_PATH = 0o10000000;
 
 const NEW_USER_AND_MOUNT_NAMESPACES = 0x10020000;
@@ -58,9 +59,11 @@ for (@covers) {
 $$_[0] eq "write" or must syscall(442, -100, $$_[1], 0, $readOnly, 32), "lock $$_[1]" for @covers;
 must chdir($cwd) - 1, "enter $cwd";`;
 
-/** Takes the rights to govern, the scopes, a seccomp program, a count and that many grants, and then the command. */
-const restrictScript = ({ prctl, capget, capset }: SystemCalls): string => `
+/** Takes the rights to govern, the scopes, a seccomp program, a count and that many grants, and then the command. Sets the `Mark`. */
+const restrictScript = ({ prctl, capget, capset, prlimit }: SystemCalls): string => `
 my ($handled, $scoped, $filter, $count) = splice @ARGV, 0, 4;
+my $mark = pack "Q2", ($ENV{BELAY_SANDBOX}) x 2;
+syscall ${prlimit}, 0, ${RLIMIT_LOCKS}, $mark, 0 if $ENV{BELAY_SANDBOX};
 my $attributes = pack "QQQ", $handled, 0, $scoped;
 my $ruleset = must syscall(444, $attributes, 24, 0), "create its rules";
 for (splice @ARGV, 0, $count) {

@@ -1,9 +1,10 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { Launch } from "../confinement.ts";
+import { Mark } from "./census.ts";
 import { CONNECT_SINCE, findLauncher, type Restrictions, Right, TRUNCATE_SINCE } from "./landlock-launcher.ts";
 import { type Mechanism, mountPoints, proven, run, standInFile, TRIAL } from "./mechanism.ts";
-import { entriesIn, isWithin, resolveLinks } from "./paths.ts";
+import { type Env, entriesIn, isWithin, resolveLinks } from "./paths.ts";
 import { graphicsDevices, listeningSockets, npmSettings, SERVICE_SOCKET } from "./places.ts";
 import { isHidden, type Policy, type Rule, ruleFor } from "./policy.ts";
 
@@ -90,13 +91,14 @@ export async function openLandlock(policy: Policy, rules: Rule[]): Promise<Mecha
     );
     return coversWork;
   };
+  const mark = new Mark();
   shieldThisProcess();
 
   const wrap = async (launch: Launch, current: Rule[]): Promise<Launch> => {
     const wanted = coversFor(current);
     const { covers, rest } = wanted && (await canCover()) ? wanted : { covers: undefined, rest: current };
     const grants = grantsFor(rest, policy, devices, services);
-    const env = { ...launch.env };
+    const env: Env = { ...launch.env, ...mark.env };
     const everything = Right.read | Right.write | Right.connect;
     if (grants.get(ruleFor(rest, temporary).path) !== everything && fs.existsSync(temporary)) {
       // The temporary folder has holes, so new files need a folder without any.
@@ -129,5 +131,5 @@ export async function openLandlock(policy: Policy, rules: Rule[]): Promise<Mecha
       // What commands left in the temporary folder stays there, as it would anywhere.
     }
   };
-  return proven({ name: "landlock", enforcesAll: false, limits, wrap, close }, rules);
+  return proven({ name: "landlock", enforcesAll: false, limits, wrap, census: () => mark.census(), close }, rules);
 }

@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import type { Launch } from "../confinement.ts";
+import type { Census } from "./census.ts";
 import { ancestorsOf, entryAt, programsNamed, resolveLinks } from "./paths.ts";
 import { isHidden, type Policy, type Rule, ruleFor } from "./policy.ts";
 
@@ -15,6 +16,8 @@ export interface Mechanism {
   /** What it cannot do on this machine. */
   limits: string[];
   wrap(launch: Launch, rules: Rule[]): Promise<Launch>;
+  /** The processes that it confines, with those that outlived their command. Absent if they cannot be found. */
+  census?(): Census;
   close(): void;
 }
 
@@ -24,8 +27,7 @@ const TRIAL_TIMEOUT_MS = 20_000;
 
 /** Finds a program that will run unconfined, so never one that a command could have put there. */
 export function trustedProgram(name: string, searchPath: string | undefined, policy: Policy): string | undefined {
-  const rules = policy.rules("workspace", []);
-  const isFixed = (file: string): boolean => ruleFor(rules, resolveLinks(file)).access !== "write";
+  const isFixed = (file: string): boolean => policy.ruleOver("workspace", resolveLinks(file), []).access !== "write";
   const found = programsNamed(name, searchPath);
   // With / as the workspace, nothing is out of a command's reach.
   return found.find((file) => policy.cwd === "/" || (isFixed(path.dirname(file)) && isFixed(file)));

@@ -1,10 +1,13 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import fs from "node:fs";
 import type { Socket } from "node:net";
+import { type Census, processesIn } from "./census.ts";
 import type { Policy } from "./policy.ts";
 
 /** Says that the mounts are in place, then reaps orphans until its input ends, which it does when Belay ends. */
-const KEEP = "echo; until (read _ || :); do :; done";
+const KEEP = "until (echo; read _ || :); do :; done";
+/** The ids of that shell and its subshell. */
+const KEEPERS = ["1", "2"];
 /** The first process of a namespace takes all others with it, so to spare them it has to be the last. */
 const OUTLAST = "while kill -0 -1 2>/dev/null; do sleep 1; done";
 
@@ -16,7 +19,7 @@ export interface NamespaceTools {
 
 interface Keeper {
   process: ChildProcess;
-  /** Descriptors of its namespaces, by their names under /proc. Unlike a process id, they cannot go stale. */
+  /** Descriptors of its namespaces and of its own /proc, by name. Unlike a process id, they cannot go stale. */
   handles: Map<string, number>;
 }
 
@@ -46,6 +49,13 @@ export class SharedNamespaces {
     return entered;
   }
 
+  census(): Census {
+    const proc = this.#first && pathOf(handleOf(this.#first, "proc"));
+    const ids = proc ? processesIn(proc).filter((id) => !KEEPERS.includes(id)) : [];
+    // A parent outside the namespace shows as 0.
+    return { processes: ids.map((id) => `${proc}/${id}`), parent: 0 };
+  }
+
   /** Ends every process inside, unless jobs are kept. */
   close(): void {
     this.#first?.process.stdin?.destroy();
@@ -62,7 +72,7 @@ export class SharedNamespaces {
       const fresh = [...shared, "pid"].map((name) => `--unshare-${name}`);
       const starter = [bwrap, ...fresh, "--uid", "0", "--gid", "0", "--as-pid-1", ...mounts];
       const script = this.#policy.keepJobs ? `${KEEP}; ${OUTLAST}` : KEEP;
-      this.#first = await this.#keep(starter, script, [...shared, "pid", "mnt"]);
+      this.#first = await this.#keep(starter, script, [...shared, "pid", "mnt", "proc"]);
       this.#view = { key, handle: handleOf(this.#first, "mnt") };
     }
     const first = this.#first;
@@ -121,7 +131,9 @@ export class SharedNamespaces {
     });
     for (const part of [child, ...streams]) part.unref();
     try {
-      const handles = new Map(names.map((name) => [name, fs.openSync(`/proc/${pid}/ns/${name}`, "r")]));
+      const open = (name: string): number =>
+        fs.openSync(`/proc/${pid}/${name === "proc" ? "root" : "ns"}/${name}`, "r");
+      const handles = new Map(names.map((name) => [name, open(name)]));
       this.#handles.push(...handles.values());
       return { process: child, handles };
     } catch (error) {

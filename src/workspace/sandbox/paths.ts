@@ -49,13 +49,19 @@ export function smallText(file: string): string | undefined {
   }
 }
 
+/** Undefined if nothing is there, or if it has no real path, as with a pipe under /proc. */
+export function realPathOf(target: string): string | undefined {
+  try {
+    return fs.existsSync(target) ? fs.realpathSync.native(target) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 /** Where opening or creating `target` would land, also through a link to something that does not exist yet. */
 export function resolveLinks(target: string, linksLeft: number = MAX_LINKS): string {
-  try {
-    if (fs.existsSync(target)) return fs.realpathSync.native(target);
-  } catch {
-    // It has no real path, as with a pipe under /proc, so it is resolved a name at a time.
-  }
+  const real = realPathOf(target);
+  if (real) return real;
   if (path.dirname(target) === target) return target;
   const parent = resolveLinks(path.dirname(target), linksLeft);
   const resolved = path.join(parent, path.basename(target));

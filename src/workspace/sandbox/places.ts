@@ -21,14 +21,16 @@ export function credentialStores(home: string, agentDir: string, env: Env): stri
       .vault-token .password-store .s3cfg .boto .gem/credentials .terraform.d/credentials.tfrc.json .composer/auth.json
       .pulumi/credentials.json .fly/config.yml .huggingface/token .cache/huggingface/token .cache/huggingface/stored_tokens
       .cache/git/credential .claude/.credentials.json .codex/auth.json .gemini/oauth_creds.json .local/share/keyrings
-      .local/share/opencode/auth.json .mozilla Library/Keychains Library/Cookies`,
+      .local/share/opencode/auth.json .local/share/com.vercel.cli .terraformrc .kaggle .databrickscfg .mylogin.cnf
+      .sentryclirc .wrangler/config .mozilla Library/Keychains Library/Cookies`,
     ),
     ...under(env.CARGO_HOME ?? `${home}/.cargo`, "credentials credentials.toml"),
     ...[...new Set([`${home}/.config`, env.XDG_CONFIG_HOME ?? `${home}/.config`])].flatMap((config) =>
       under(
         config,
         `gcloud gh hub glab-cli github-copilot git/credentials containers/auth.json composer/auth.json doctl op rclone
-        pypoetry/auth.toml helm/registry sops/age google-chrome chromium`,
+        pypoetry/auth.toml helm/registry sops/age netlify .wrangler/config configstore/firebase-tools.json hcloud stripe
+        google-chrome chromium BraveSoftware microsoft-edge`,
       ),
     ),
     ...words(named).map((name) => env[name]),

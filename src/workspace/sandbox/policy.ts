@@ -2,7 +2,17 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { controlFilesOf, repositoryOf, worktreeAround } from "./git-layout.ts";
-import { type Env, entriesIn, entryAt, isWithin, programsNamed, resolveLinks, smallText } from "./paths.ts";
+import {
+  ancestorsOf,
+  type Env,
+  entriesIn,
+  entryAt,
+  isWithin,
+  programsNamed,
+  realPathOf,
+  resolveLinks,
+  smallText,
+} from "./paths.ts";
 import {
   controlSockets,
   credentialStores,
@@ -26,6 +36,8 @@ export interface SandboxOptions {
   protect?: string[];
   /** Lets what commands started run on after the sandbox is closed. */
   keepJobs?: boolean;
+  /** Tells the user at once what was taken back. Without it, `close` returns that. */
+  warn?: (message: string) => void;
   env?: Env;
 }
 
@@ -76,6 +88,8 @@ export class Policy {
   readonly #secret: string[];
   readonly #mixed: string[];
   readonly #sockets: string[];
+  #needed: string[] | undefined;
+  readonly #created: string[] = [];
 
   constructor(options: SandboxOptions) {
     const { cwd, agentDir, network, allowWrite, denyRead = [], protect = [], env = process.env } = options;
@@ -119,14 +133,25 @@ export class Policy {
 
   /** The rules as the file system stands now, from the root down, without any that changes nothing. */
   rules(mode: SandboxMode, denied: string[] = this.#denied): Rule[] {
+    return this.#rules(mode, denied, () => true);
+  }
+
+  /** The rule for the real path `target`, which costs far less than all of them. */
+  ruleOver(mode: SandboxMode, target: string, denied: string[] = this.#denied): Rule {
+    return ruleFor(
+      this.#rules(mode, denied, (one) => isWithin(target, one)),
+      target,
+    );
+  }
+
+  #rules(mode: SandboxMode, denied: string[], isWanted: (path: string) => boolean): Rule[] {
     const byPath = new Map<string, Rule>();
     const add = (access: Rule["access"], paths: string[], more?: Partial<Rule>): void => {
-      for (const path of paths) byPath.set(path, { path, access, ...more });
+      for (const path of paths) if (isWanted(path)) byPath.set(path, { path, access, ...more });
     };
     const unmoved = (paths: string[]): string[] =>
-      paths.filter((one) => !fs.existsSync(one) || resolveLinks(one) === one);
-    const existing = (paths: string[]): string[] =>
-      paths.filter((one) => fs.existsSync(one)).map((one) => resolveLinks(one));
+      paths.filter((one) => isWanted(one) && (realPathOf(one) ?? one) === one);
+    const existing = (paths: string[]): string[] => paths.flatMap((one) => realPathOf(one) ?? []).filter(isWanted);
 
     // At the same path, the later rule wins.
     add("write", unmoved(this.temporary));
@@ -170,20 +195,37 @@ export class Policy {
   }
 
   /** A mechanism can only grant or hide what exists, and a command could not create these itself. */
+  missingFolders(): string[] {
+    const isInstalled = (tool: string): boolean => !tool || programsNamed(tool, this.env.PATH).length > 0;
+    this.#needed ??= [
+      this.stateDir,
+      ...this.#allowed.filter((one) => !path.extname(one)),
+      ...[...packageCaches(this.home, this.env)].flatMap(([tool, folders]) => (isInstalled(tool) ? folders : [])),
+    ];
+    return this.#needed.filter((folder) => !fs.existsSync(folder));
+  }
+
   createFolders(): void {
-    const create = (folder: string, mode?: number): void => {
+    for (const folder of this.missingFolders()) {
+      const fresh = [folder, ...ancestorsOf(folder)].filter((one) => !fs.existsSync(one));
       try {
-        fs.mkdirSync(folder, { recursive: true, mode });
+        fs.mkdirSync(folder, { recursive: true, mode: folder === this.stateDir ? 0o700 : undefined });
+        if (folder !== this.stateDir) this.#created.unshift(...fresh);
       } catch {
         // Unconfined, a command could not have made it either.
+        this.#needed = this.#needed?.filter((one) => one !== folder);
       }
-    };
-    create(this.stateDir, 0o700);
-    for (const folder of this.#allowed) if (!path.extname(folder)) create(folder);
-    for (const [tool, folders] of packageCaches(this.home, this.env)) {
-      const missing = folders.filter((folder) => !fs.existsSync(folder));
-      if (missing.length === 0 || (tool && programsNamed(tool, this.env.PATH).length === 0)) continue;
-      for (const folder of missing) create(folder);
+    }
+  }
+
+  /** Leaves no trace of the folders that no command used. */
+  removeUnusedFolders(): void {
+    for (const folder of this.#created.splice(0)) {
+      try {
+        fs.rmdirSync(folder);
+      } catch {
+        // It is in use.
+      }
     }
   }
 

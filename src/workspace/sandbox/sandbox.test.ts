@@ -2,6 +2,7 @@ import { execFileSync, spawn } from "node:child_process";
 import fs from "node:fs";
 import net from "node:net";
 import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { scratchFolder, writeFiles } from "../../../test/support/folders.ts";
 import { NoSandboxError, Sandbox } from "./sandbox.ts";
@@ -183,7 +184,7 @@ describe.each(["bubblewrap", "landlock"])("commands under %s", (mechanism) => {
       "git init -q; git init -q sub; mkdir -p .pi/extensions; touch {.,sub}/.git/hooks/pre-commit .pi/extensions/x.ts",
     );
     expect([".git/hooks/pre-commit", "sub/.git/hooks/pre-commit", ".pi"].filter(w.has)).toEqual([]);
-    const shelf = /removed in (\S+)\./.exec(note)[1];
+    const shelf = /is kept in (\S+)\./.exec(note)[1];
     expect(w.has(`${shelf}${w.cwd}/.pi/extensions/x.ts`)).toBe(true);
   });
 
@@ -242,11 +243,60 @@ describe.each(["bubblewrap", "landlock"])("commands under %s", (mechanism) => {
     ]);
   });
 
-  test("cannot plant from the background, between commands", {}, async (w) => {
-    await w.ok(`(${waitFor("go")}; mkdir .pi; touch done) &> /dev/null &`);
-    w.asUser(`touch go; ${waitFor("done")}`);
-    expect((await w.run("true")).note).toMatch(/took back.*\.pi/);
+  for (const way of ["bash", "env -i setsid bash"]) {
+    test(`cannot plant from the background, between commands, through ${way}`, {}, async (w) => {
+      w.asUser("mkfifo go");
+      await w.ok(`${way} -c 'read < go; mkdir .pi; touch done; read -t 20 <> go' &> /dev/null &`);
+      await sleep(600);
+      w.asUser(`echo > go; ${waitFor("done")}`);
+      await sleep(600);
+      expect((await w.run("echo > go")).note).toMatch(/took back.*\.pi/);
+      expect(w.has(".pi")).toBe(false);
+      expect(await w.sandbox.close()).toMatch(/took back.*\.pi.*kept in .*taken-back.*your own/);
+    });
+  }
+
+  test("cannot plant by trying again and again", {}, async (w) => {
+    const job = await w.start(`perl -e 'mkdir ".pi" until -e "stop"'`);
+    await expect.poll(() => w.has(".pi")).toBe(true);
+    for (let round = 0; round < 5; round++) await w.run("true");
+    w.asUser("touch stop");
+    await job.done;
     expect(w.has(".pi")).toBe(false);
+  });
+
+  test("leave alone what the user changes while a job sleeps", {}, async (w) => {
+    w.asUser("git init -q; mkfifo go");
+    const job = await w.start("touch started; read < go");
+    await expect.poll(() => w.has("started")).toBe(true);
+    await sleep(1500);
+    w.asUser("mkdir .pi; git config alias.s status; touch .git/hooks/pre-push");
+    await w.ok("true");
+    w.asUser("echo > go");
+    expect((await job.done).note).toBeUndefined();
+    expect([w.has(".pi"), w.has(".git/hooks/pre-push"), w.asUser("git config alias.s")]).toEqual([
+      true,
+      true,
+      "status\n",
+    ]);
+  });
+
+  test("keep the hooks of the user's template in a new repository", {
+    files: { "home/template/hooks/pre-push": "mine" },
+  }, async (w) => {
+    w.asUser("git config --global init.templateDir '~/template'");
+    await w.ok("git init -q");
+    await w.run("git init -q sub; echo planted > sub/.git/hooks/pre-push");
+    expect([w.text(".git/hooks/pre-push"), w.has("sub/.git/hooks/pre-push")]).toEqual(["mine", false]);
+  });
+
+  test("leave no unused cache in the home folder, and get back one that was removed", {}, async (w) => {
+    const before = fs.readdirSync(w.home);
+    await w.ok("true");
+    w.asUser("rmdir ~/.cache");
+    await w.ok("touch ~/.cache/x");
+    await w.sandbox.close();
+    expect(fs.readdirSync(w.home).filter((name) => !before.includes(name))).toEqual([".cache"]);
   });
 
   test("do not cost the user a change that was made outside while a job ran", {}, async (w) => {

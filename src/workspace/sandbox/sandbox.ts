@@ -6,7 +6,7 @@ import { explainOutcome, WAY_OUT, writableSummary } from "./explain.ts";
 import type { Guard } from "./guard.ts";
 import type { Mechanism, MechanismName } from "./mechanism.ts";
 import { isWithin, resolveLinks } from "./paths.ts";
-import { isDotfile, isHidden, Policy, type Rule, ruleFor, type SandboxMode, type SandboxOptions } from "./policy.ts";
+import { isDotfile, isHidden, Policy, type Rule, type SandboxMode, type SandboxOptions } from "./policy.ts";
 
 /** Any repository's hooks, settings and pointers, and any `.pi`. Case is ignored, as some file systems ignore it. */
 const RUNS_LATER =
@@ -58,7 +58,10 @@ export class Sandbox implements Confinement {
   readonly #options: SandboxOptions;
   #cachedPolicy: Policy | undefined;
   #engine: Promise<Engine> | undefined;
-  #recent: { mode: SandboxMode; rules: Rule[] } | undefined;
+  /** A tool checks a path several times in a row, so its rule is kept for the rest of this turn of the event loop. */
+  readonly #recent = new Map<string, Rule>();
+  /** What was taken back, and the model or the user has yet to hear of. */
+  readonly #untold = { model: [] as string[], user: [] as string[] };
 
   constructor(options: SandboxOptions) {
     this.#options = options;
@@ -83,19 +86,22 @@ export class Sandbox implements Confinement {
     const { active, reasons } = await this.#start();
     if (!active) throw new NoSandboxError(reasons.length > 0 ? reasons : [`there is none for ${process.platform}`]);
     const policy = this.#policy;
+    // First, since setting up stirs the sandbox, and would lock in place what a job has planted.
+    active.guard.check();
+    // Another session removes the caches that it made and did not use.
+    if (policy.missingFolders().length > 0) await this.outside(async () => policy.createFolders());
     const rules = policy.rules(this.mode);
     const wrapped = await active.mechanism.wrap(launch, rules).catch((error: unknown) => {
       const advice = "Try again, or have the user check sandbox.denyRead and sandbox.allowWrite.";
       throw new UserError(`The sandbox could not be set up (${messageOf(error)}). ${advice}`, ExitStatus.failed);
     });
-    const env = { ...wrapped.env, ...active.guard.begin(rules) };
+    active.guard.begin(rules);
     return {
       ...wrapped,
-      env,
-      async finish({ exitCode, outputTail }): Promise<string | undefined> {
+      finish: async ({ exitCode, outputTail }): Promise<string | undefined> => {
         const evidence = { command: launch.argv.join(" "), failed: exitCode !== 0, output: outputTail };
         active.guard.end();
-        const notes = [...active.guard.news(), explainOutcome(evidence, rules, policy)].filter(Boolean);
+        const notes = [...this.#untold.model.splice(0), explainOutcome(evidence, rules, policy)].filter(Boolean);
         return notes.length > 0 ? [...notes, WAY_OUT].join(" ") : undefined;
       },
     };
@@ -104,11 +110,12 @@ export class Sandbox implements Confinement {
   /** Runs something that the user typed or approved, so that what it changes is not taken back as a running job's work. */
   async outside<T>(action: () => Promise<T>): Promise<T> {
     const guard = (await this.#engine)?.active?.guard;
-    guard?.check();
+    // A job that has just been caught would plant again meanwhile.
+    const isClean = guard?.check();
     try {
       return await action();
     } finally {
-      guard?.accept();
+      if (isClean) guard?.accept();
     }
   }
 
@@ -135,18 +142,19 @@ export class Sandbox implements Confinement {
     const engine = this.#engine;
     this.#engine = undefined;
     const active = (await engine)?.active;
-    active?.mechanism.close();
     active?.guard.check();
-    return active?.guard.news().join(" ") || undefined;
+    active?.guard.close();
+    active?.mechanism.close();
+    if (!this.#options.keepJobs) this.#cachedPolicy?.removeUnusedFolders();
+    return this.#untold.user.splice(0).join(" ") || undefined;
   }
 
   #objection(access: "read" | "write", real: string): string | undefined {
     const policy = this.#policy;
-    const rules = this.#recentRules();
-    const rule = ruleFor(rules, real);
+    const rule = this.#ruleOver(real);
     if (isHidden(rule) || PROCESS_ENTRY.test(real)) return "It may hold credentials or private state.";
     if (access === "read") return undefined;
-    if (rule.access !== "write" && !rule.restorable) return writableSummary(rules, policy);
+    if (rule.access !== "write" && !rule.restorable) return writableSummary(policy.rules(this.mode), policy);
     if (policy.allowedByName(real)) return undefined;
     const { hooks, configs } = policy.plantable();
     const [nameInHome = ""] = path.relative(policy.home, real).split(path.sep);
@@ -159,15 +167,18 @@ export class Sandbox implements Confinement {
     return runsLater ? "What is written there could later run unconfined." : undefined;
   }
 
-  /** A tool checks several paths in a row, so rules are kept for the rest of this turn of the event loop. */
-  #recentRules(): Rule[] {
-    if (this.#recent?.mode !== this.mode) {
-      this.#recent = { mode: this.mode, rules: this.#policy.rules(this.mode) };
-      setImmediate(() => {
-        this.#recent = undefined;
-      });
-    }
-    return this.#recent.rules;
+  #ruleOver(real: string): Rule {
+    if (this.#recent.size === 0) setImmediate(() => this.#recent.clear());
+    const key = this.mode + real;
+    const rule = this.#recent.get(key) ?? this.#policy.ruleOver(this.mode, real);
+    this.#recent.set(key, rule);
+    return rule;
+  }
+
+  #tell(report: string): void {
+    const { warn = (message: string) => this.#untold.user.push(message) } = this.#options;
+    this.#untold.model.push(report);
+    warn(`${report} If the change was your own, make it again or copy it back while no command or job is running.`);
   }
 
   #start(): Promise<Engine> {
@@ -184,7 +195,7 @@ export class Sandbox implements Confinement {
         // Without denyRead, through which a repository could make every mechanism seem broken.
         const mechanism = await (await load())(policy, policy.rules(this.mode, []));
         const { Guard } = await import("./guard.ts");
-        return { active: { mechanism, guard: new Guard(policy, mechanism.enforcesAll) }, reasons };
+        return { active: { mechanism, guard: new Guard(policy, mechanism, (report) => this.#tell(report)) }, reasons };
       } catch (error) {
         reasons.push(`${name}: ${messageOf(error)}`);
       }

@@ -50,6 +50,13 @@ export function isSame(a: Saved | undefined, b: Saved | undefined): boolean {
   return a.stamp === b.stamp || (a.content !== undefined && b.content !== undefined && a.content.equals(b.content));
 }
 
+/** Whether nothing at all has been written between two readings of a tree. */
+export function isUntouched(a: Saved | undefined, b: Saved | undefined): boolean {
+  return (
+    a?.stamp === b?.stamp && [...(a?.children ?? [])].every(([name, one]) => isUntouched(one, b?.children?.get(name)))
+  );
+}
+
 /** Makes `target` what it was, handing whatever is in the way to `setAside`. Returns the paths that differed. */
 export function putBack(
   target: string,

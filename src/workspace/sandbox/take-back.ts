@@ -48,14 +48,16 @@ export class TakeBack {
     });
   }
 
-  /** Sentences about what was done. */
-  report(): string[] {
+  /** What was done, worded for the model and the user alike. Empty if nothing was. */
+  report(): string {
     return [
       this.#undone.length > 0 &&
         `The sandbox took back changes to what would later run unconfined: ${this.#list(this.#undone)}.`,
-      this.#shelf !== undefined && `The user can find what it removed in ${this.#shelf}.`,
-      this.#failed.length > 0 && `The sandbox could not take back ${this.#list(this.#failed)}. Tell the user.`,
-    ].filter((sentence) => sentence !== false);
+      this.#shelf !== undefined && `What it removed is kept in ${this.#shelf}.`,
+      this.#failed.length > 0 && `The sandbox could not take back ${this.#list(this.#failed)}.`,
+    ]
+      .filter((sentence) => sentence !== false)
+      .join(" ");
   }
 
   #attempt(target: string, mend: () => string[]): void {
