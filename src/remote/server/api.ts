@@ -41,7 +41,7 @@ function routeOf(rooms: Rooms, path: string, request: IncomingMessage): (() => P
       return identify(await rooms.host.create({ cwd, name }));
     },
     "GET ID": () => withLease(rooms, id, async ({ state }) => state),
-    "DELETE ID": () => rooms.host.stop(id),
+    "DELETE ID": () => rooms.stop(id),
     "POST ID/commands": async () => {
       const { command } = checked("command", { lease: id, command: await readBody(request) });
       return withLease(rooms, id, ({ handle }) => handle.send(command));

@@ -75,7 +75,9 @@ export class Peer {
   private async perform(request: Exclude<Request, { type: "acquire" }>): Promise<unknown> {
     const { host } = this.rooms;
     if (request.type === "list") return { sessions: await host.list({ own: request.own }) };
-    if (request.type === "stop") return host.stop(request.sessionId);
+    if (request.type === "stop") {
+      return this.rooms.stop(request.sessionId, (room) => [...this.leases.values()].some((own) => own.room === room));
+    }
     if (request.type === "create") return identify(await host.create({ cwd: request.cwd, name: request.name }));
 
     await this.acquiring.get(request.lease)?.catch(() => {});

@@ -38,12 +38,16 @@ export class Room {
     void this.follow(events);
   }
 
-  join(member: Member): void {
+  assertNotExclusive(): void {
     const [other] = this.members;
     if (other?.mode === "exclusive") {
       throw new ProtocolError("locked", "Another client has this session to itself. Try again once it has let go.");
     }
-    if (other && member.mode === "exclusive") {
+  }
+
+  join(member: Member): void {
+    this.assertNotExclusive();
+    if (this.members.size > 0 && member.mode === "exclusive") {
       throw new ProtocolError("locked", "Other clients are using this session. Take a shared lease, or wait for them.");
     }
     this.members.add(member);

@@ -1,5 +1,6 @@
 import { UserError } from "../../base/errors.ts";
 import type { LeaseMode, SessionHost } from "../../protocol/handle.ts";
+import { findByIdStart } from "../../protocol/hosting.ts";
 import { Room } from "./room.ts";
 
 /** The sessions that have leases on them, one room each. */
@@ -27,6 +28,14 @@ export class Rooms {
     const room: Room = new Room(handle, watch, () => this.rooms.delete(room));
     this.rooms.add(room);
     return join(room);
+  }
+
+  /** Only the holder of an exclusive lease can stop a session that is under one. */
+  async stop(id: string, holdsLeaseIn?: (room: Room) => boolean): Promise<void> {
+    assertIsId(id);
+    const room = findByIdStart([...this.rooms], ({ state }) => state.sessionId, id);
+    if (room && !holdsLeaseIn?.(room)) room.assertNotExclusive();
+    await this.host.stop(id);
   }
 
   private find(id: string): Room | undefined {

@@ -1,0 +1,68 @@
+// The diff of a session's files, and undo.
+import { plainText } from "../../base/plain-text.ts";
+import { drawDiff } from "../../export/draw/code.ts";
+import { plural } from "../../export/draw/format.ts";
+import { escapeHtml, folded } from "../../export/draw/html.ts";
+import type { Restoration } from "../../protocol/changes.ts";
+import type { SessionHandle } from "../../protocol/handle.ts";
+import { button, drawn, element } from "./dom.ts";
+
+/** With more files than this, each starts folded. */
+const OPEN_FILES = 20;
+
+export async function showDiff(session: SessionHandle, scope: "last" | "session" = "last"): Promise<void> {
+  const { files } = await session.send({ type: "get_diff", scope });
+  const patches = files.map(({ path, status, added, removed, patch }) => {
+    const summary = `<span class="subject">${escapeHtml(path)}</span><span class="outcome">${escapeHtml(`${status} +${added} -${removed}`)}</span>`;
+    return drawn(folded("tool", summary, drawDiff(patch.replace(/^[\s\S]*?^(?=@@)/m, "")), files.length <= OPEN_FILES));
+  });
+  const isLast = scope === "last";
+  const other = await choose(
+    isLast ? "Changes of the last prompt" : "Changes of the session",
+    patches.length > 0 ? patches : [element("p", { className: "note" }, "No file has changed.")],
+    isLast ? "Whole session" : "Last prompt",
+    "Close",
+  );
+  if (other) await showDiff(session, isLast ? "session" : "last");
+}
+
+export function confirmUndo(): Promise<boolean> {
+  const effect = "The files, and the conversation, go back to before the last prompt that changed files.";
+  return choose("Undo?", [element("p", {}, effect)], "Undo", "Cancel");
+}
+
+export function describeRestoration({ restored, kept, unsaved }: Restoration): string {
+  const sentences = [
+    `Restored ${plural(restored.length, "file")}.`,
+    kept.length > 0 && `Kept, because they have changed since: ${kept.join(", ")}.`,
+    ...unsaved.map(({ path, reason }) => `${path} could not be restored: ${reason}.`),
+  ];
+  return plainText(sentences.filter(Boolean).join(" "));
+}
+
+/** Shows a dialog, and resolves to whether `action` was pressed. */
+function choose(title: string, content: HTMLElement[], action: string, dismissal: string): Promise<boolean> {
+  const dialog: HTMLDialogElement = element(
+    "dialog",
+    { ariaLabel: title },
+    element("h2", {}, title),
+    element("div", { className: "content" }, ...content),
+    element(
+      "div",
+      { className: "choices" },
+      button(action, () => dialog.close(action)),
+      Object.assign(
+        button(dismissal, () => dialog.close()),
+        { autofocus: true },
+      ),
+    ),
+  );
+  document.body.append(dialog);
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.onclose = () => {
+      dialog.remove();
+      resolve(dialog.returnValue === action);
+    };
+  });
+}

@@ -1,0 +1,35 @@
+import { plainText } from "../../base/plain-text.ts";
+import type { Answer, Question } from "../../protocol/ui.ts";
+import { button, element, form } from "./dom.ts";
+
+export function drawQuestion(question: Question, answer: (answer: Answer) => unknown): HTMLElement {
+  const message = "message" in question && question.message;
+  return element(
+    "div",
+    { className: "question", role: "group", ariaLabel: "Question" },
+    element("h3", {}, plainText(question.title)),
+    message && element("pre", { className: "output" }, element("samp", {}, plainText(message))),
+    drawControls(question, answer),
+  );
+}
+
+function drawControls(question: Question, answer: (answer: Answer) => unknown): HTMLElement {
+  const choices = (...buttons: HTMLElement[]): HTMLElement => element("div", { className: "choices" }, ...buttons);
+  const cancel = button("Cancel", () => answer({ cancelled: true }), "quiet");
+  if (question.method === "select") {
+    return choices(...question.options.map((value) => button(plainText(value), () => answer({ value }))), cancel);
+  }
+  if (question.method === "confirm") {
+    return choices(
+      button("Yes", () => answer({ confirmed: true })),
+      button("No", () => answer({ confirmed: false })),
+    );
+  }
+  const field =
+    question.method === "editor"
+      ? element("textarea", { rows: 6, value: question.prefill ?? "" })
+      : element("input", { type: question.secret ? "password" : "text", placeholder: question.placeholder ?? "" });
+  field.ariaLabel = "Answer";
+  const submit = element("button", { className: "primary" }, "Answer");
+  return form("", () => answer({ value: field.value }), field, choices(submit, cancel));
+}

@@ -1,0 +1,75 @@
+import { excerpt, formatCost } from "../../export/draw/format.ts";
+import type { HostedSession, SessionHost } from "../../protocol/handle.ts";
+import { element, fill } from "./dom.ts";
+
+const REFRESH_MS = 3000;
+
+export const STATUS_WORDS: Record<HostedSession["status"], string> = {
+  working: "working",
+  waiting: "waiting for you",
+  idle: "idle",
+  stored: "",
+};
+
+export const linkTo = (id: string): string => `#session=${encodeURIComponent(id)}`;
+
+export const lastPartOf = (folder: string): string => folder.split(/[/\\]/).findLast(Boolean) ?? folder;
+
+/** The server's sessions, kept fresh while the page is in view. */
+export class SessionList {
+  readonly root: HTMLElement;
+  /** The folders of those sessions, to choose from. */
+  readonly folders = element("datalist", { id: "folders" });
+  private readonly rows = element("ul");
+  private readonly host: SessionHost;
+  private isAsking = false;
+  private look: string | undefined;
+
+  constructor(host: SessionHost) {
+    this.host = host;
+    const heading = [element("h1", {}, "Belay"), element("a", { href: "#new", className: "button" }, "New session")];
+    this.root = element("nav", { ariaLabel: "Sessions" }, element("header", {}, ...heading), this.rows);
+    setInterval(() => document.hidden || this.refresh(), REFRESH_MS);
+  }
+
+  async refresh(): Promise<void> {
+    if (this.isAsking) return;
+    this.isAsking = true;
+    const sessions = await this.host.list().catch(() => undefined);
+    this.isAsking = false;
+    if (!sessions) return;
+    const rows = sessions
+      .toSorted((one, other) => Number(other.status === "waiting") - Number(one.status === "waiting"))
+      .map(drawRow);
+    this.replaceRows(rows.map((row) => row.outerHTML).join(""), () => {
+      fill(this.rows, ...(rows.length > 0 ? rows : [element("li", { className: "note" }, "No sessions yet.")]));
+      fill(
+        this.folders,
+        ...Array.from(new Set(sessions.map(({ cwd }) => cwd)), (value) => element("option", { value })),
+      );
+    });
+  }
+
+  /** Rows that are replaced lose their focus, and a tap that is under way. */
+  private replaceRows(look: string, replace: () => void): void {
+    if (look !== this.look) replace();
+    this.look = look;
+  }
+}
+
+function drawRow({ id, name, firstMessage, status, cwd, cost, modified }: HostedSession): HTMLElement {
+  const facts = [lastPartOf(cwd), ageOf(modified), cost ? formatCost(cost) : ""].filter(Boolean).join(" · ");
+  const link = element(
+    "a",
+    { href: linkTo(id), ariaCurrent: location.hash === linkTo(id) ? "page" : null },
+    element("span", { className: "title" }, excerpt(name ?? firstMessage) || "Empty session"),
+    element("small", {}, element("span", { className: `status ${status}` }, STATUS_WORDS[status]), facts),
+  );
+  return element("li", {}, link);
+}
+
+function ageOf(time: number): string {
+  const minutes = Math.floor((Date.now() - time) / 60_000);
+  if (minutes < 60) return minutes < 1 ? "now" : `${minutes} min`;
+  return minutes < 24 * 60 ? `${Math.floor(minutes / 60)} h` : `${Math.floor(minutes / (24 * 60))} d`;
+}

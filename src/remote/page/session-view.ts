@@ -1,0 +1,196 @@
+import { textOf } from "../../ai/messages.ts";
+import { messageOf } from "../../base/errors.ts";
+import { plainText } from "../../base/plain-text.ts";
+import { excerpt, formatCost, plural } from "../../export/draw/format.ts";
+import type { SessionEvent } from "../../protocol/events.ts";
+import { statusOf } from "../../protocol/hosting.ts";
+import type { SessionState } from "../../protocol/state.ts";
+import type { Notice, Question } from "../../protocol/ui.ts";
+import type { Client } from "../client/client.ts";
+import type { RemoteSession } from "../client/remote-session.ts";
+import { confirmUndo, describeRestoration, showDiff } from "./changes.ts";
+import { Composer } from "./composer.ts";
+import { button, element, fill, whenChanged } from "./dom.ts";
+import { backLink } from "./new-session.ts";
+import { drawQuestion } from "./question.ts";
+import { lastPartOf, linkTo, STATUS_WORDS } from "./session-list.ts";
+import { Transcript } from "./transcript.ts";
+
+const FRAME_MS = 80;
+/** Within this distance of the end, the view follows what arrives. */
+const FOLLOW_PIXELS = 80;
+const MAX_NOTICES = 5;
+
+/** One session: its transcript, its open question and the controls. */
+export class SessionView {
+  readonly root: HTMLElement;
+  private readonly session: Promise<RemoteSession>;
+  private readonly onStatusChange: (status: string) => void;
+  private readonly transcript = new Transcript();
+  private readonly title = element("h2");
+  private readonly facts = element("small");
+  private readonly notices = element("div", { role: "status" });
+  private readonly activity = element("div", { className: "activity" });
+  private readonly question = element("div", { ariaLive: "polite" });
+  private readonly scroller = element("div", { className: "scroller" }, this.transcript.root, this.notices);
+  private readonly stopButton = button("Stop", () => this.attempt((session) => this.abort(session)));
+  private readonly undoButton = button("Undo", () => this.attempt((session) => this.undo(session)));
+  private readonly composer: Composer;
+  private frame: ReturnType<typeof setTimeout> | undefined;
+  private isClosed = false;
+
+  constructor(client: Client, id: string, onStatusChange: () => void) {
+    this.session = client.acquireSession(id);
+    this.onStatusChange = whenChanged((_status: string) => onStatusChange());
+    this.composer = new Composer(id, (message) => this.prompt(message), this.stopButton);
+    this.stopButton.hidden = true;
+    const diffButton = button("Diff", () => this.attempt(showDiff));
+    this.root = element(
+      "section",
+      {},
+      element("header", {}, backLink(), element("div", {}, this.title, this.facts), diffButton, this.undoButton),
+      this.scroller,
+      element("footer", {}, this.activity, this.question, this.composer.root),
+    );
+    this.attempt((session) => this.follow(session));
+  }
+
+  close(): void {
+    this.isClosed = true;
+    this.attempt((session) => session.close());
+  }
+
+  private attempt(work: (session: RemoteSession) => Promise<unknown>): void {
+    this.session.then(work).catch((error: unknown) => this.notify(messageOf(error), "error"));
+  }
+
+  private async follow(session: RemoteSession): Promise<void> {
+    const { snapshot, events } = await session.watch();
+    this.draw(snapshot);
+    for (const { message, notifyType } of snapshot.notices) this.notify(message, notifyType);
+    for await (const { event } of events) {
+      this.react(event);
+      this.frame ??= setTimeout(() => this.draw(session.state), FRAME_MS);
+    }
+    if (!session.failure) return;
+    this.notify(
+      session.failure.message,
+      "warning",
+      button("Open again", () => location.reload()),
+    );
+  }
+
+  private react(event: SessionEvent): void {
+    if (event.type === "agent_start") fill(this.notices);
+    else if (event.type === "extension_error") this.notify(`${event.extensionPath}: ${event.error}`, "error");
+    else if (event.type === "agent_settled" && event.outcome.status === "limit")
+      this.notify(event.outcome.reason, "warning");
+    else if (event.type === "agent_settled" && event.changes?.files.length) {
+      this.notify(`${plural(event.changes.files.length, "file")} changed.`, "info");
+    } else if (event.type === "extension_ui_request") {
+      if (event.method === "notify") this.notify(event.message, event.notifyType);
+      if (event.method === "set_editor_text") this.composer.giveBack(event.text);
+    }
+  }
+
+  private draw(state: SessionState): void {
+    this.frame = undefined;
+    if (this.isClosed) return;
+    const isIdle = state.phase === "idle";
+    this.keepingEnd(() => {
+      this.drawHeader(state);
+      this.transcript.show(state);
+      this.drawActivity(activityOf(state).join("\n"));
+      this.drawQuestion(state.questions[0]);
+      this.stopButton.hidden = isIdle;
+      this.undoButton.disabled = !isIdle;
+      this.composer.sendButton.textContent = isIdle ? "Send" : "Steer";
+    });
+    this.onStatusChange(statusOf(state));
+  }
+
+  private drawHeader(state: SessionState): void {
+    const { sessionId, sessionName, messages, cwd, model, cost, contextUsage, sandbox } = state;
+    const first = messages.find((message) => message.role === "user");
+    const title = excerpt(sessionName ?? textOf(first?.content ?? "")) || "Empty session";
+    const status = statusOf(state);
+    const context = contextUsage && `context ${Math.round(contextUsage.percent)}%`;
+    const facts = [lastPartOf(cwd), model?.id, cost && formatCost(cost), context, sandbox === "off" && "no sandbox"];
+    this.title.textContent = title;
+    fill(
+      this.facts,
+      element("span", { className: `status ${status}` }, STATUS_WORDS[status]),
+      facts.filter(Boolean).join(" · "),
+    );
+    document.title = status === "waiting" ? `Waiting for you · ${title}` : title;
+    // Another client may have moved the session on to a new id.
+    if (location.hash !== linkTo(sessionId)) history.replaceState(null, "", linkTo(sessionId));
+  }
+
+  private readonly drawActivity = whenChanged((text: string) => fill(this.activity, plainText(text)));
+
+  private readonly drawQuestion = whenChanged((question: Question | undefined) => {
+    const drawing =
+      question &&
+      drawQuestion(question, (answer) =>
+        this.attempt((session) => session.send({ type: "extension_ui_response", id: question.id, ...answer })),
+      );
+    fill(this.question, drawing);
+  });
+
+  private notify(message: string, type: Notice["notifyType"], action?: HTMLElement): void {
+    this.keepingEnd(() => {
+      this.notices.append(element("p", { className: `notice ${type}` }, plainText(message), action));
+      if (this.notices.childElementCount > MAX_NOTICES) this.notices.firstElementChild?.remove();
+    });
+  }
+
+  private keepingEnd(change: () => void): void {
+    const { scroller } = this;
+    const wasAtEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < FOLLOW_PIXELS;
+    change();
+    if (wasAtEnd) scroller.scrollTop = scroller.scrollHeight;
+  }
+
+  private async prompt(message: string): Promise<void> {
+    this.scroller.scrollTop = this.scroller.scrollHeight;
+    await (await this.session).send({ type: "prompt", message, streamingBehavior: "steer" });
+  }
+
+  /** What was queued comes back to the box, or it would start the next run. */
+  private async abort(session: RemoteSession): Promise<void> {
+    const [{ steering, followUp }] = await Promise.all([
+      session.send({ type: "clear_queue" }),
+      session.send({ type: "abort" }),
+    ]);
+    this.composer.giveBack([...steering, ...followUp].join("\n\n"));
+  }
+
+  private async undo(session: RemoteSession): Promise<void> {
+    if (!(await confirmUndo())) return;
+    const { files, editorText = "" } = await session.send({ type: "undo" });
+    const redo = async (): Promise<void> => {
+      const redone = await session.send({ type: "redo" });
+      fill(this.notices);
+      this.notify(describeRestoration(redone.files), "info");
+    };
+    fill(this.notices);
+    this.notify(
+      describeRestoration(files),
+      "info",
+      button("Redo", () => this.attempt(redo)),
+    );
+    this.composer.giveBack(editorText);
+  }
+}
+
+function activityOf({ phase, retry, queue, jobs, widgets, statuses }: SessionState): string[] {
+  return [
+    ...Object.values(widgets).flatMap(({ widgetLines }) => widgetLines),
+    ...Object.values(statuses),
+    ...jobs.filter(({ status }) => status === "running").map(({ id, command }) => `job ${id}: ${excerpt(command)}`),
+    ...[...queue.steering, ...queue.followUp].map((text) => `queued: ${excerpt(text)}`),
+    ...(phase === "compaction" || phase === "branch_summary" ? ["Summarising earlier messages…"] : []),
+    ...(retry ? [`Retry ${retry.attempt} of ${retry.maxAttempts}: ${excerpt(retry.errorMessage)}`] : []),
+  ];
+}

@@ -1,0 +1,130 @@
+import { describe, expect, test } from "vitest";
+import { bash, call } from "../support/model-server.ts";
+import { lacksChromium, PHONE, useChromium } from "./chromium.ts";
+import { ask, clientOf, held, hostingUser, serve } from "./command.ts";
+import { hasTmux, terminalOf } from "./tmux.ts";
+
+const HOSTILE = `<img src=x onerror="window.hit=1"><script>window.hit=1</script></div></pre>"'><svg onload=window.hit=1>`;
+
+async function type(page, text, button = "Send") {
+  await page.getByLabel("Prompt").fill(text);
+  await page.press(button);
+}
+
+describe.skipIf(lacksChromium)("the page", () => {
+  const open = useChromium();
+
+  test("prompts, steers, aborts, shows the diff and undoes, on a phone", async () => {
+    const edit = held(bash("echo two > a.txt"));
+    const replies = [edit, "**changed** it", { text: "a long answer", hang: true }];
+    const user = await hostingUser({ replies, files: { "a.txt": "one\n" } });
+    const page = await open((await serve(user)).link, PHONE);
+    await page.shows("No sessions yet");
+    expect(page.url()).not.toContain("token");
+    await page.getByText("New session").first().click();
+    await type(page, "change it");
+    await page.shows("working");
+    await type(page, "carefully", "Steer");
+    await page.shows("queued: carefully");
+    edit.release();
+    await page.locator("strong", { hasText: "changed" }).waitFor();
+    expect(user.sent("user")).toEqual(["change it", "carefully"]);
+
+    await page.press("Diff");
+    expect(await page.locator("dialog .diff").innerText()).toMatch(/-one\n+\+two/);
+    await page.press("Close");
+
+    await type(page, "go on");
+    await page.shows("a long answer");
+    await page.press("Stop");
+    await page.shows("Stopped.");
+
+    await page.press("Undo");
+    await page.locator("dialog").getByText("Undo", { exact: true }).click();
+    await page.shows("Restored 1 file.");
+    expect([user.read("a.txt"), await page.getByLabel("Prompt").inputValue()]).toEqual(["one\n", "change it"]);
+    await page.press("Redo");
+    await expect.poll(() => user.read("a.txt")).toBe("two\n");
+    await page.getByLabel("Sessions").last().click();
+    await page.getByRole("link", { name: /change it.*idle/ }).waitFor();
+  });
+
+  test("hostile text stays text, everywhere, and does not widen the page", async () => {
+    const markdown = `${HOSTILE}\n\n[link](javascript:window.hit=1) ![image](/leak) ${"w".repeat(300)}`;
+    const write = call("write", { path: "<img src=x onerror=window.hit=1>.txt", content: HOSTILE });
+    const replies = [
+      { thinking: HOSTILE, text: markdown, ...write },
+      "written",
+      bash(`# ${HOSTILE}`, { outside: true }),
+    ];
+    const user = await hostingUser({ replies });
+    const { link, url } = await serve(user);
+    const session = await (await clientOf(link)).create({ name: HOSTILE });
+    await ask(session, HOSTILE);
+    await session.send({ type: "prompt", message: "again" });
+
+    // Without the page's content policy, so that the escaping alone is tested.
+    const page = await open(link, { ...PHONE, bypassCSP: true });
+    const requests = [];
+    page.on("request", (request) => requests.push(request.url()));
+    await page.getByRole("link", { name: /<img src=x.*waiting for you/ }).click();
+    await page.getByLabel("Question").getByText(HOSTILE).waitFor();
+    await type(page, HOSTILE, "Steer");
+    await page.shows("queued: <img");
+    const overflow = () =>
+      [document.body, ...document.querySelectorAll(".scroller, footer")].map(
+        (node) => node.scrollWidth - node.clientWidth,
+      );
+    expect(await page.evaluate(overflow)).toEqual([0, 0, 0]);
+    await page.press("Stop");
+    await page.press("Diff");
+    await page.locator("dialog").getByText(`+${HOSTILE}`).waitFor();
+    expect(await page.locator("body :is(img, script, svg, a[href^=javascript])").count()).toBe(0);
+    expect([await page.evaluate("window.hit"), requests]).toEqual([undefined, []]);
+    expect((await fetch(url)).headers.get("content-security-policy")).toContain("default-src 'none'");
+  });
+
+  test("asks for the token, and goes on by itself after the server is killed", async () => {
+    const user = await hostingUser({ replies: ["before", "after"] });
+    const { run, url, token, port } = await serve(user);
+    const page = await open(url);
+    for (const attempt of ["wrong", token]) {
+      await page.getByLabel("Token").fill(attempt);
+      await page.press("Connect");
+      await page.shows(attempt === token ? "No sessions yet" : "The token is missing or wrong");
+    }
+    await page.getByLabel("Prompt").fill("first");
+    await page.keyboard.press("Enter");
+    await page.shows("before");
+    run.child.kill("SIGKILL");
+    await page.shows("Reconnecting");
+    await page.getByLabel("Prompt").fill("second");
+    await page.keyboard.press("Enter");
+    await serve(user, ["--port", port, "--keep-token"]);
+    await page.shows("after");
+    expect(await page.locator(".transcript").innerText()).toMatch(/^first\s+before\s+second\s+after\s*$/);
+  });
+
+  test.skipIf(!hasTmux)("start, detach, kill the terminal, attach from another, answer in the browser", async () => {
+    const midTurn = held(bash("echo inside"));
+    const replies = [midTurn, bash("echo allowed > ../outside.txt", { outside: true }), "all done"];
+    const user = await hostingUser({ replies });
+    const first = terminalOf(user, ["the task"]);
+    await expect.poll(() => user.model.requests.length).toBe(1);
+    await first.enter("/detach");
+    await first.shows("Detaching when");
+    midTurn.release();
+    await first.shows("belay attach");
+    first.kill();
+
+    await expect.poll(async () => (await user.belay("ps")).stdout).toContain("waiting for you");
+    const second = terminalOf(user, ["attach"]);
+    await second.shows("outside the sandbox?");
+    const page = await open((await serve(user)).link);
+    await page.getByRole("link", { name: /the task.*waiting for you/ }).click();
+    await page.press("Yes, this once");
+    await Promise.all([page.shows("all done"), second.shows("all done")]);
+    expect(user.read("../outside.txt")).toBe("allowed\n");
+    await expect.poll(second.text).not.toContain("Yes, this once");
+  });
+});
