@@ -1,7 +1,7 @@
 import { build, type Plugin } from "rolldown";
 
-/** They are loaded only on demand, and need Node: its HTTP modules, and the cloud providers' credentials. */
-const NODE_ONLY = /[/\\]src[/\\]ai[/\\](http[/\\]node-transport|wires[/\\](bedrock|vertex))\.ts$/;
+/** They need Node, and are loaded only on demand. */
+const NODE_ONLY = /[/\\](https-proxy-agent[/\\]|wires[/\\](bedrock|vertex)\.ts$)/;
 
 const withoutNode: Plugin = {
   name: "without-node",

@@ -11,7 +11,7 @@ export const CLIENT_MESSAGES: Record<ClientMessage["type"], Fields> = {
   hello: { version: { const: PROTOCOL_VERSION }, "token?": string, "clientId?": name },
   list: { id, "own?": boolean },
   create: { id, "cwd?": string, "name?": string },
-  stop: { id, sessionId: name },
+  stop: { id, sessionId: name, "force?": boolean },
   acquire: {
     id,
     lease: name,

@@ -49,6 +49,6 @@ export interface SessionHost {
   create(options?: { cwd?: string; name?: string }): Promise<SessionHandle>;
   /** Takes a whole id or the start of one. Only a server keeps leases; the default is a shared one. */
   open(id: string, options?: { mode?: LeaseMode }): Promise<SessionHandle>;
-  /** Ends an open session and its jobs. Its history stays on disk. */
-  stop(id: string): Promise<void>;
+  /** Ends an open session and its jobs. Its history stays on disk. `force` overrides another's exclusive lease. */
+  stop(id: string, options?: { force?: boolean }): Promise<void>;
 }

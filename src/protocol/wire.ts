@@ -60,7 +60,7 @@ export interface Position {
 export type RequestBody =
   | { type: "list"; own?: boolean }
   | { type: "create"; cwd?: string; name?: string }
-  | { type: "stop"; sessionId: string }
+  | { type: "stop"; sessionId: string; force?: boolean }
   /** `lease` is a name of the client's choosing. */
   | { type: "acquire"; lease: string; sessionId: string; mode: LeaseMode; after?: Position }
   | { type: "release"; lease: string }

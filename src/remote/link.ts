@@ -28,8 +28,8 @@ export class Link {
   readonly reader = new FrameReader();
   /** Bytes that were written and have not left yet. */
   backlog = 0;
-  /** When bytes last arrived, in epoch milliseconds. */
-  heardAt = Date.now();
+  /** When bytes last arrived, on a clock that setting the time does not move. */
+  heardAt = performance.now();
   isOpen = true;
   private batch: Uint8Array[] = [];
   private readonly transport: Transport;
@@ -78,7 +78,7 @@ export class Link {
 
   private receive(bytes: Uint8Array): void {
     if (!this.isOpen) return;
-    this.heardAt = Date.now();
+    this.heardAt = performance.now();
     try {
       for (const frame of this.reader.read(bytes)) {
         this.listener.onFrame(frame);

@@ -183,6 +183,45 @@ describe.skipIf(!hasTmux)("in a terminal", () => {
     expect(user.has(".pi/settings.json")).toBe(false);
   });
 
+  test("after /detach, undo covers the whole run, extensions keep their flags, and commands inherit no descriptor", async () => {
+    const extension = `export default (pi) => {
+      pi.registerFlag("colour", { type: "string" });
+      pi.on("before_agent_start", (event) => ({ systemPrompt: event.systemPrompt + " colour=" + pi.getFlag("colour") }));
+    }`;
+    const midTurn = held(bash("echo before > a.txt"));
+    const replies = [bash(TICKER.replace("> ticks", "> $TMPDIR/ticks"), { background: true }), midTurn];
+    replies.push(bash("echo after > b.txt; ls /proc/self/fd"), "done");
+    const user = await hostingUser({ replies, files: { "colour.ts": extension } });
+    const terminal = terminalOf(user, ["-e", "./colour.ts", "--colour", "red", "go"]);
+    await expect.poll(() => user.model.requests.length).toBe(2);
+    await terminal.enter("/detach");
+    await terminal.shows("Detaching when");
+    midTurn.release();
+    await terminal.shows("exit status 0");
+
+    const session = await onlySession(user);
+    await session.send({ type: "wait" });
+    expect(user.sent("tool").at(-1)).toBe("0\n1\n2\n3\n");
+    expect([user.has("a.txt"), user.has("b.txt")]).toEqual([true, true]);
+    await session.send({ type: "undo" });
+    expect([user.has("a.txt"), user.has("b.txt")]).toEqual([false, false]);
+    await ask(session, "again");
+    expect(user.sent("system")[0]).toContain("colour=red");
+  });
+
+  test("plan mode and a change of model hold across /detach, even before the first prompt", async () => {
+    const user = await hostingUser({ replies: [bash("touch made"), "a plan"] });
+    const terminal = terminalOf(user, ["--model", "first"]);
+    await terminal.shows("first");
+    await terminal.enter("/model second");
+    await expect.poll(terminal.text).toMatch(/· second ·/);
+    await terminal.enter("/plan");
+    await terminal.shows("read-only");
+    await terminal.enter("/detach");
+    await terminal.shows("exit status 0");
+    expect((await onlySession(user)).state).toMatchObject({ sandbox: "read-only", model: { id: "second" } });
+  });
+
   test("closing the terminal after /detach completes the detach", async () => {
     const midTurn = held(bash("true"));
     const user = await hostingUser({ replies: [midTurn, "went on"] });

@@ -1,3 +1,5 @@
+import fs from "node:fs";
+import path from "node:path";
 import { describe, expect, test } from "vitest";
 import { bash, call } from "../support/model-server.ts";
 import { lacksChromium, PHONE, useChromium } from "./chromium.ts";
@@ -15,7 +17,7 @@ describe.skipIf(lacksChromium)("the page", () => {
   const open = useChromium();
 
   test("prompts, steers, aborts, shows the diff and undoes, on a phone", async () => {
-    const edit = held(bash("echo two > a.txt"));
+    const edit = held(bash("echo two > a.txt; echo started; until [ -e $TMPDIR/end ]; do sleep 0.05; done"));
     const replies = [edit, "**changed** it", { text: "a long answer", hang: true }];
     const user = await hostingUser({ replies, files: { "a.txt": "one\n" } });
     const page = await open((await serve(user)).link, PHONE);
@@ -27,9 +29,12 @@ describe.skipIf(lacksChromium)("the page", () => {
     await type(page, "carefully", "Steer");
     await page.shows("queued: carefully");
     edit.release();
+    await page.locator("samp", { hasText: /^started$/ }).waitFor();
+    fs.writeFileSync(path.join(user.tmp, "end"), "");
     await page.locator("strong", { hasText: "changed" }).waitFor();
     expect(user.sent("user")).toEqual(["change it", "carefully"]);
 
+    await page.shows("idle");
     await page.press("Diff");
     expect(await page.locator("dialog .diff").innerText()).toMatch(/-one\n+\+two/);
     await page.press("Close");

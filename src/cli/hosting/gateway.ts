@@ -19,9 +19,9 @@ export function gatewayTo(local: LocalHost, agentDir: string, ownSocket: string)
       const hosted = await elsewhere(id);
       return hosted ? openHosted(hosted, options?.mode) : local.open(id);
     },
-    async stop(id) {
+    async stop(id, options) {
       const hosted = await elsewhere(id);
-      return hosted ? stopHosted(hosted) : local.stop(id);
+      return hosted ? stopHosted(hosted, options) : local.stop(id);
     },
   };
 }

@@ -105,7 +105,7 @@ export async function openHosted({ socket, id }: Address, mode?: LeaseMode): Pro
   };
 }
 
-export async function stopHosted({ socket, id }: Address): Promise<void> {
+export async function stopHosted({ socket, id }: Address, options?: { force?: boolean }): Promise<void> {
   const client = await connectToHost(socket);
-  await client.stop(id).finally(() => client.close());
+  await client.stop(id, options).finally(() => client.close());
 }

@@ -87,7 +87,7 @@ export const stop: Runnable = {
       return located;
     });
     for (const located of new Set(targets)) {
-      await stopHosted(located);
+      await stopHosted(located, { force: true });
       print(`Stopped ${plainText(located.id)}.\n`);
     }
     return ExitStatus.done;

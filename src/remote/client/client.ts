@@ -62,8 +62,8 @@ export class Client implements SessionHost {
     return this.acquireSession(id, options);
   }
 
-  async stop(sessionId: string): Promise<void> {
-    await this.connection.request({ type: "stop", sessionId });
+  async stop(sessionId: string, { force }: { force?: boolean } = {}): Promise<void> {
+    await this.connection.request({ type: "stop", sessionId, force });
   }
 
   /** Gives up every lease. The sessions run on. */

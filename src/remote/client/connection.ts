@@ -162,7 +162,7 @@ export class Connection {
 
   private ping(link: Link, { leaseMs }: Welcome): void {
     const [oldest = this.lastId + 1] = this.pending.keys();
-    if (Date.now() - link.heardAt > leaseMs) link.close();
+    if (performance.now() - link.heardAt > leaseMs) link.close();
     else link.write({ type: "ping", answered: oldest - 1, seen: this.listener.seen() } satisfies Ping);
   }
 
@@ -172,14 +172,14 @@ export class Connection {
     if (this.failure) return;
     for (const [id, { body }] of this.pending) if (body.type === "acquire") this.pending.delete(id);
     this.options.onStatus?.("reconnecting");
-    const giveUpAt = Date.now() + (this.options.retryForMs ?? Number.POSITIVE_INFINITY);
+    const giveUpAt = performance.now() + (this.options.retryForMs ?? Number.POSITIVE_INFINITY);
     let delay = RETRY_DELAY_MS.first;
     while (await sleep(delay * (0.5 + Math.random() / 2), this.closing.signal)) {
       try {
         return await this.open();
       } catch (error) {
         const lost = `The connection to the session's host was lost: ${messageOf(error)}.`;
-        if (Date.now() >= giveUpAt) this.close(new UserError(lost, ExitStatus.failed));
+        if (performance.now() >= giveUpAt) this.close(new UserError(lost, ExitStatus.failed));
         delay = Math.min(delay * 2, RETRY_DELAY_MS.longest);
       }
     }

@@ -5,7 +5,7 @@ import { element, form } from "./dom.ts";
 export class Composer {
   readonly root: HTMLFormElement;
   readonly sendButton = element("button", { className: "primary" }, "Send");
-  private readonly field = element("textarea", { rows: 1, ariaLabel: "Prompt", placeholder: "What should be done?" });
+  private readonly field = element("textarea", { rows: 1, ariaLabel: "Prompt", placeholder: "Message" });
   private readonly problem = element("p", { className: "notice error", role: "alert" });
   private readonly draftKey: string;
 

@@ -29,7 +29,7 @@ export function form(className: string, onSubmit: () => unknown, ...children: Ch
 
 /** The only way in for markup, which must come from the export's drawing code. */
 export function drawn(html: string): HTMLElement {
-  return element("div", { innerHTML: html });
+  return Object.assign(element("div"), { innerHTML: html });
 }
 
 /** Calls `draw` only when one of the values differs from last time, so that focus and selection survive. */

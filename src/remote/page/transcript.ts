@@ -27,15 +27,15 @@ export class Transcript {
     this.root = element("div", { className: "transcript" }, this.earlier, this.finished, this.reply, this.output);
   }
 
-  show({ messages, streaming, runningTools, phase }: SessionState): void {
+  show({ messages, streaming, runningTools, phase, questions }: SessionState): void {
     if (messages !== this.messages) this.showMessages(messages);
     this.showReply(streaming?.message);
     this.showOutput(runningTools);
     // In the export, a call without a result never got one.
-    const isLive = phase !== "idle";
+    const word = questions.length > 0 ? "waiting" : phase === "idle" ? "no result" : "running";
     const pending = [this.nodeAt(lastReplyBefore(messages, messages.length)), this.reply];
     for (const outcome of pending.flatMap((node) => [...(node?.querySelectorAll(".unanswered .outcome") ?? [])])) {
-      outcome.textContent = isLive ? "running" : "no result";
+      outcome.textContent = word;
     }
   }
 

@@ -76,7 +76,8 @@ export class Peer {
     const { host } = this.rooms;
     if (request.type === "list") return { sessions: await host.list({ own: request.own }) };
     if (request.type === "stop") {
-      return this.rooms.stop(request.sessionId, (room) => [...this.leases.values()].some((own) => own.room === room));
+      const held = Array.from(this.leases.values(), ({ room }) => room);
+      return this.rooms.stop(request.sessionId, request.force, held);
     }
     if (request.type === "create") return identify(await host.create({ cwd: request.cwd, name: request.name }));
 

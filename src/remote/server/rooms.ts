@@ -30,12 +30,13 @@ export class Rooms {
     return join(room);
   }
 
-  /** Only the holder of an exclusive lease can stop a session that is under one. */
-  async stop(id: string, holdsLeaseIn?: (room: Room) => boolean): Promise<void> {
+  /** Without `force`, only the holder of an exclusive lease can stop a session that is under one. */
+  async stop(id: string, force = false, held: Room[] = []): Promise<void> {
     assertIsId(id);
     const room = findByIdStart([...this.rooms], ({ state }) => state.sessionId, id);
-    if (room && !holdsLeaseIn?.(room)) room.assertNotExclusive();
-    await this.host.stop(id);
+    if (room && !force && !held.includes(room)) room.assertNotExclusive();
+    // A room is itself a lease on a session that is hosted further on, and must not stand in its own way.
+    await this.host.stop(id, { force: force || room !== undefined });
   }
 
   private find(id: string): Room | undefined {

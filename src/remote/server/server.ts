@@ -91,7 +91,7 @@ export class SessionServer {
   }
 
   private dismissSilent(): void {
-    for (const [id, peer] of this.peers) if (Date.now() - peer.heardAt > this.leaseMs) void this.dismiss(id);
+    for (const [id, peer] of this.peers) if (performance.now() - peer.heardAt > this.leaseMs) void this.dismiss(id);
   }
 
   private async dismiss(id: string): Promise<void> {
