@@ -132,7 +132,7 @@ test("an export replaces an earlier one, unless that has been resumed", async ()
   const history = SessionManager.inMemory();
   history.appendMessage({ role: "user", content: "first", timestamp: 1 });
   const target = path.join(scratchFolder(), "out.jsonl");
-  const write = () => exportSession(history, { target, masker: new SecretMasker({ key: () => "key" }) });
+  const write = () => exportSession(history, { target, masker: masker() });
   await write();
   await write();
   const resumed = SessionManager.open(target);

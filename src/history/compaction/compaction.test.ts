@@ -200,3 +200,15 @@ test("a branch summary covers only what is left behind", async () => {
   history.branchWithSummary(ids[1], summary, details);
   expect(seen(history)).toEqual(["shared", "other", summary]);
 });
+
+test("thinking that was left in the text is no summary", async () => {
+  const { history } = sessionOf(user("one"), assistant("ok"), user("two"), assistant("ok"));
+  const saying = (text) =>
+    compactNow(
+      history,
+      keeping(1),
+      server(() => assistant(text)),
+    );
+  await expect(saying("<think>hmm</think>\n")).rejects.toThrow(/empty/);
+  expect((await saying("<think>hmm</think>\nNOTES")).summary).toMatch(/^NOTES/);
+});

@@ -138,7 +138,10 @@ async function askForNotes(
     }
     if (reply.stopReason === "aborted") throw new UserError("The summary was cancelled.", ExitStatus.interrupted);
     if (reply.stopReason === "error") throw failed(reply.errorMessage?.replace(/\.$/, "") ?? "the request failed");
-    const text = textOf(reply.content).trim();
+    // A server with no parser for the model's thinking leaves that in the text.
+    const text = textOf(reply.content)
+      .replace(/^\s*<think>.*?(?:<\/think>|$)/s, "")
+      .trim();
     if (reply.stopReason === "stop" && text) return text;
     problem = reply.stopReason === "stop" ? "the model's summary was empty" : "the model's summary was cut off";
   }
