@@ -91,8 +91,8 @@ test("only passing failures are retried, with backoff and never sooner than aske
 
 test.each([
   [429, "90", "90 s"],
-  [503, "1800", "30 minutes"],
-  [402, "86400", "24 hours"],
+  [503, "1800", "1800 s (30 minutes)"],
+  [402, "3600", "3600 s (60 minutes)"],
 ])("a %s that asks for %s seconds says so", (status, seconds, words) => {
   expect(classify(status, "No", { "retry-after": seconds }).message).toContain(`It asks for a wait of ${words}.`);
 });

@@ -146,8 +146,8 @@ function retryAfter(headers: Record<string, string>, evidence: string): number |
 }
 
 function describeWait(ms: number): string {
-  if (ms >= 2 * UNIT_MS.h) return `${Math.ceil(ms / UNIT_MS.h)} hours`;
-  return ms >= 2 * UNIT_MS.m ? `${Math.ceil(ms / UNIT_MS.m)} minutes` : `${Math.ceil(ms / UNIT_MS.s)} s`;
+  const seconds = `${Math.ceil(ms / UNIT_MS.s)} s`;
+  return ms < 2 * UNIT_MS.m ? seconds : `${seconds} (${Math.ceil(ms / UNIT_MS.m)} minutes)`;
 }
 
 function withoutKeys(text: string, sent: Record<string, string>): string {

@@ -2,6 +2,7 @@ import { textOf } from "../ai/messages.ts";
 import type { SecretMasker } from "../base/secrets.ts";
 import type { SessionEntry, SessionTreeNode } from "../history/entries.ts";
 import type { SessionMessage } from "../history/messages.ts";
+import { messageOfEntry } from "../history/projection.ts";
 import type { ReadonlySessionManager } from "../history/session-view.ts";
 import { countEntry, emptyTotals } from "../history/totals.ts";
 import { excerpt, formatCost, plural } from "./draw/format.ts";
@@ -65,32 +66,12 @@ function subtreeSizes(roots: SessionTreeNode[]): Map<SessionTreeNode, number> {
 }
 
 function stepsOf({ entry, label }: SessionTreeNode): Step[] {
-  const message = messageOf(entry);
-  const steps: Step[] = message ? [{ message }] : [];
+  const message = messageOfEntry(entry);
+  const wasOnScreen = message && (message.role !== "custom" || message.display);
+  const steps: Step[] = wasOnScreen ? [{ message }] : [];
   if (entry.type === "model_change" && entry.parentId)
     steps.push({ note: `Model: ${entry.provider}/${entry.modelId}` });
   return label ? [...steps, { note: `Label: ${label}` }] : steps;
-}
-
-/** What was on the user's screen. Stored prompts and extensions' hidden messages were not. */
-function messageOf(entry: SessionEntry): SessionMessage | undefined {
-  const timestamp = 0;
-  switch (entry.type) {
-    case "message": {
-      const { message } = entry;
-      return message.role === "system" || (message.role === "custom" && !message.display) ? undefined : message;
-    }
-    case "custom_message": {
-      const { customType, content, display } = entry;
-      return display ? { role: "custom", customType, content, display, timestamp } : undefined;
-    }
-    case "compaction":
-      return { role: "compactionSummary", summary: entry.summary, tokensBefore: entry.tokensBefore, timestamp };
-    case "branch_summary":
-      return { role: "branchSummary", summary: entry.summary, fromId: entry.fromId, timestamp };
-    default:
-      return undefined;
-  }
 }
 
 function titleOf(messages: SessionMessage[]): string {
