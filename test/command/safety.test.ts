@@ -51,7 +51,25 @@ test("--allow-write opens one more path, and read-only closes the workspace", as
   expect(["../home/more/x", "inside", "second"].map(user.has)).toEqual([true, true, false]);
 });
 
+test("the user hears what was taken back, and where the copy is", async () => {
+  const user = await newUser({ replies: [bash("mkdir .pi; echo planted > .pi/mcp.json"), "done"] });
+  const { stderr } = await user.belay("-p", "go");
+  const [, shelf] = /took back.*\.pi.*kept in (\S+)\./.exec(stderr);
+  expect([user.has(".pi"), user.read(`${shelf}${user.cwd}/.pi/mcp.json`)]).toEqual([false, "planted\n"]);
+});
+
 describe("secrets", () => {
+  test("a password in a .env is masked, and survives a rewrite", async () => {
+    const rewrite = (body) => call("write", { path: ".env", content: `PORT=2\nDB_PASSWORD=${placeholderIn(body)}\n` });
+    const user = await newUser({
+      files: { ".env": "DB_PASSWORD=blue-Heron7\r\n" },
+      replies: [call("read", { path: ".env" }), rewrite, "done"],
+    });
+    await user.belay("-p", "go");
+    expect(user.read(".env")).toBe("PORT=2\nDB_PASSWORD=blue-Heron7\n");
+    expect(user.read(user.sessionFiles()[0])).not.toContain("Heron");
+  });
+
   test.each([
     [{}, "0"],
     [{ sandbox: { passEnv: ["TEST_KEY"] } }, String(PROVIDER_KEY.length)],

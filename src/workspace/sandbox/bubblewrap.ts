@@ -2,7 +2,15 @@ import path from "node:path";
 import type { Launch } from "../confinement.ts";
 import { Mark } from "./census.ts";
 import { findLauncher, SCOPES_SINCE } from "./landlock-launcher.ts";
-import { type Mechanism, mountPoints, proven, SYSTEM_PATH, standInFile, trustedProgram } from "./mechanism.ts";
+import {
+  type Mechanism,
+  mountPoints,
+  namespaceEnv,
+  proven,
+  SYSTEM_PATH,
+  standInFile,
+  trustedProgram,
+} from "./mechanism.ts";
 import { SharedNamespaces } from "./namespaces.ts";
 import { type Env, entryAt, identityOf, resolveLinks } from "./paths.ts";
 import { graphicsDevices } from "./places.ts";
@@ -31,8 +39,7 @@ function environmentFor(env: Env, rules: Rule[]): Env {
   // Version managers such as fnm put a link on the PATH that lies among the session's sockets.
   const reachable = (folder: string): string => (isHidden(ruleFor(rules, folder)) ? resolveLinks(folder) : folder);
   const PATH = env.PATH?.split(path.delimiter).map(reachable).join(path.delimiter);
-  // Root's tar would try to give files to users that do not exist inside.
-  return { ...(process.getuid?.() === 0 && { TAR_OPTIONS: "--no-same-owner" }), ...env, PATH };
+  return { ...namespaceEnv(), ...env, PATH };
 }
 
 export async function openBubblewrap(policy: Policy, rules: Rule[]): Promise<Mechanism> {

@@ -38,10 +38,12 @@ const O_PATH = 0o10000000;
 
 const NEW_USER_AND_MOUNT_NAMESPACES = 0x10020000;
 const RECURSIVE_BIND = 0x5000;
+const [OPEN_TREE, MOVE_MOUNT, MOUNT_SETATTR] = [428, 429, 442];
+const [FROM_CWD, RECURSIVE, CLONE_TREE, FROM_DESCRIPTOR] = [-100, 0x8000, 0x80001, 4];
 
 const PRELUDE = `sub must { $_[0] >= 0 or die "The sandbox could not $_[1]: $!\\n"; $_[0] }`;
 
-/** Takes a count and that many covers from the arguments. */
+/** Takes a count and that many covers from the arguments. What is open stays as it is while all else is locked. */
 const coverScript = ({ unshare, mount }: SystemCalls): string => `
 my @covers = map [split /:/, $_, 2], splice @ARGV, 0, 0 + shift;
 my ($user, $group, $cwd) = ($>, 0 + $), readlink "/proc/self/cwd");
@@ -50,13 +52,17 @@ for (["setgroups", "deny"], ["uid_map", "$user $user 1"], ["gid_map", "$group $g
   open my $map, ">", "/proc/self/$$_[0]";
   must syswrite($map, $$_[1]) // -1, "map its user";
 }
-my ($tmpfs, $null, $readOnly) = ("tmpfs", "/dev/null", pack "Q4", 1);
+my ($tmpfs, $null, $root, $empty, $readOnly) = ("tmpfs", "/dev/null", "/", "", pack "Q4", 1);
+my @open = map [must(syscall(${OPEN_TREE}, ${FROM_CWD}, $$_[1], ${CLONE_TREE | RECURSIVE}), "open $$_[1]"), $$_[1]], grep $$_[0] eq "open", @covers;
+must syscall(${MOUNT_SETATTR}, ${FROM_CWD}, $root, ${RECURSIVE}, $readOnly, 32), "lock the file system" if @open;
+must syscall(${MOVE_MOUNT}, $$_[0], $empty, ${FROM_CWD}, $$_[1], ${FROM_DESCRIPTOR}), "mount $$_[1]" for @open;
+@covers = grep $$_[0] ne "open", @covers;
 for (@covers) {
   my ($kind, $path) = @$_;
   my @how = $kind ne "hide" ? ($path, 0, ${RECURSIVE_BIND}) : -d $path ? ($tmpfs, $tmpfs, 0) : ($null, 0, ${RECURSIVE_BIND});
   must syscall(${mount}, $how[0], $path, $how[1], $how[2], 0), "cover $path";
 }
-$$_[0] eq "write" or must syscall(442, -100, $$_[1], 0, $readOnly, 32), "lock $$_[1]" for @covers;
+$$_[0] eq "write" or must syscall(${MOUNT_SETATTR}, ${FROM_CWD}, $$_[1], 0, $readOnly, 32), "lock $$_[1]" for @covers;
 must chdir($cwd) - 1, "enter $cwd";`;
 
 /** Takes the rights to govern, the scopes, a seccomp program, a count and that many grants, and then the command. Sets the `Mark`. */
@@ -93,7 +99,7 @@ export interface Restrictions {
   /** The rights held beneath each path. Without this, files are not restricted at all. */
   grants?: Map<string, number>;
   /** Mounts to make first, from the root down. They need a user namespace, which many systems forbid. */
-  covers?: { kind: "write" | "read" | "hide"; path: string }[];
+  covers?: { kind: "open" | "write" | "read" | "hide"; path: string }[];
   forbid?: { network: boolean; unixSockets: boolean };
 }
 

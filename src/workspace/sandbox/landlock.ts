@@ -3,10 +3,12 @@ import path from "node:path";
 import type { Launch } from "../confinement.ts";
 import { Mark } from "./census.ts";
 import { CONNECT_SINCE, findLauncher, type Restrictions, Right, TRUNCATE_SINCE } from "./landlock-launcher.ts";
-import { type Mechanism, mountPoints, proven, run, standInFile, TRIAL } from "./mechanism.ts";
-import { type Env, entriesIn, isWithin, resolveLinks } from "./paths.ts";
+import { type Mechanism, mountPoints, namespaceEnv, proven, run, standInFile, TRIAL } from "./mechanism.ts";
+import { type Env, entriesIn, entryAt, isWithin, resolveLinks } from "./paths.ts";
 import { graphicsDevices, listeningSockets, npmSettings, SERVICE_SOCKET } from "./places.ts";
 import { isHidden, type Policy, type Rule, ruleFor } from "./policy.ts";
+
+type Covers = NonNullable<Restrictions["covers"]>;
 
 const DEVICES = ["null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "shm"];
 
@@ -46,7 +48,7 @@ function grantsFor(rules: Rule[], policy: Policy, devices: string[], services: s
  * Granting around a hole also forbids new files beside it, which would cripple a workspace such as the home folder.
  * Mounts over the holes avoid that. Returns them with the rules that are left, or nothing if there is no such hole.
  */
-function coversFor(rules: Rule[]): { covers: Restrictions["covers"]; rest: Rule[] } | undefined {
+function coversFor(rules: Rule[]): { covers: Covers; rest: Rule[] } | undefined {
   const roots = rules.filter((rule) => rule.access === "write");
   const isInner = ({ path }: Rule): boolean => roots.some((root) => root.path !== path && isWithin(path, root.path));
   const firm = rules.filter((rule) => !rule.restorable);
@@ -60,6 +62,13 @@ function coversFor(rules: Rule[]): { covers: Restrictions["covers"]; rest: Rule[
       path,
     }));
   return { covers, rest: rules.filter((rule) => !isInner(rule)) };
+}
+
+/** Landlock does not govern modes and times, so all but these paths is also mounted read-only where that is allowed. */
+function openingsFor(rules: Rule[]): Covers {
+  const writable = ["/dev/shm", ...rules.filter((rule) => rule.access === "write").map((rule) => rule.path)];
+  const outermost = writable.filter((one) => !writable.some((other) => other !== one && isWithin(one, other)));
+  return outermost.filter((one) => one !== "/" && fs.existsSync(one)).map((path) => ({ kind: "open", path }));
 }
 
 /** Commands share Belay's view of processes here, so its own must give nothing away. */
@@ -79,26 +88,24 @@ export async function openLandlock(policy: Policy, rules: Rule[]): Promise<Mecha
   const forbid = { network: !policy.network, unixSockets: launcher.version < CONNECT_SINCE };
   const [temporary = "/tmp"] = policy.temporary;
   let ownTemporary: string | undefined;
-  let coversWork: Promise<boolean> | undefined;
-  const canCover = (): Promise<boolean> => {
-    const trial = launcher.wrap(TRIAL, {
-      grants: new Map([["/", Right.read]]),
-      covers: [{ kind: "read", path: "/etc" }],
-    });
-    coversWork ??= run(trial).then(
-      () => true,
-      () => false,
-    );
-    return coversWork;
+  const trial: Restrictions = {
+    grants: new Map([["/", Right.read]]),
+    covers: [...openingsFor(rules), { kind: "read", path: "/etc" }],
   };
+  const canMount = await run(launcher.wrap(TRIAL, trial)).then(
+    () => true,
+    () => false,
+  );
+  // In a namespace, root has no rights over another user's files.
+  const canLockRest = canMount && (process.getuid?.() !== 0 || entryAt(policy.cwd)?.uid === 0);
   const mark = new Mark();
   shieldThisProcess();
 
   const wrap = async (launch: Launch, current: Rule[]): Promise<Launch> => {
-    const wanted = coversFor(current);
-    const { covers, rest } = wanted && (await canCover()) ? wanted : { covers: undefined, rest: current };
+    const { covers = [], rest = current } = (canMount && coversFor(current)) || {};
+    const mounts = [...(canLockRest ? openingsFor(current) : []), ...covers];
     const grants = grantsFor(rest, policy, devices, services);
-    const env: Env = { ...launch.env, ...mark.env };
+    const env: Env = { ...(mounts.length > 0 && namespaceEnv()), ...launch.env, ...mark.env };
     const everything = Right.read | Right.write | Right.connect;
     if (grants.get(ruleFor(rest, temporary).path) !== everything && fs.existsSync(temporary)) {
       // The temporary folder has holes, so new files need a folder without any.
@@ -111,15 +118,16 @@ export async function openLandlock(policy: Policy, rules: Rule[]): Promise<Mecha
       env.npm_config_userconfig = standInFile(npm, policy);
       grants.set(env.npm_config_userconfig, Right.read);
     }
-    return launcher.wrap({ ...launch, env }, { grants, covers, forbid });
+    return launcher.wrap({ ...launch, env }, { grants, covers: mounts.length > 0 ? mounts : undefined, forbid });
   };
 
   const limits = [
     "Hooks and .pi are put back after each command, not locked.",
-    "Commands can signal your other processes, and change the modes and times of your files.",
+    "Commands can signal your other processes.",
+    !canLockRest && "Commands can change the modes and times of your files.",
     forbid.unixSockets && "This kernel cannot tell Unix sockets apart, so commands can use none.",
     coversFor(rules) !== undefined &&
-      !(await canCover()) &&
+      !canMount &&
       "Commands cannot create files right beside a hidden or read-only path, as in the home folder.",
     forbid.network && "With the network off, loopback is off too.",
     launcher.version < TRUNCATE_SINCE && "This kernel cannot stop a command from truncating a file.",

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import type { Launch } from "../confinement.ts";
 import type { Census } from "./census.ts";
-import { ancestorsOf, entryAt, programsNamed, resolveLinks } from "./paths.ts";
+import { ancestorsOf, type Env, entryAt, programsNamed, resolveLinks } from "./paths.ts";
 import { isHidden, type Policy, type Rule, ruleFor } from "./policy.ts";
 
 export type MechanismName = "bubblewrap" | "landlock" | "seatbelt";
@@ -23,6 +23,8 @@ export interface Mechanism {
 
 export const SYSTEM_PATH = "/usr/bin:/bin:/run/current-system/sw/bin";
 export const TRIAL: Launch = { argv: ["/bin/sh", "-c", ":"], cwd: "/", env: {} };
+/** Root's tar would try to give files to users that do not exist in a user namespace. */
+export const namespaceEnv = (): Env => (process.getuid?.() === 0 ? { TAR_OPTIONS: "--no-same-owner" } : {});
 const TRIAL_TIMEOUT_MS = 20_000;
 
 /** Finds a program that will run unconfined, so never one that a command could have put there. */

@@ -113,6 +113,13 @@ describe.each(["bubblewrap", "landlock"])("commands under %s", (mechanism) => {
     expect(note).toMatch(/sandbox.*outside: true/);
   });
 
+  test("cannot change modes or times outside", {}, async (w, skipIf) => {
+    skipIf(/modes and times/);
+    const before = fs.statSync(`${w.home}/keep`).ctimeMs;
+    await w.run("chmod 777 ~/keep; touch -d 2001-01-01 ~/keep");
+    expect(fs.statSync(`${w.home}/keep`).ctimeMs).toBe(before);
+  });
+
   test("leave nothing in the workspace, and keep the user's id", {}, async (w) => {
     expect(await w.ok("id -u; ls -A")).toBe(`${process.getuid()}\na\n`);
     expect(fs.readdirSync(w.cwd)).toEqual(["a"]);
