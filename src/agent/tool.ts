@@ -5,6 +5,8 @@ export interface AgentToolResult<Details = unknown> {
   content: InputContent[];
   /** JSON for front ends; never sent to the model. */
   details?: Details;
+  /** The result as data, for a tool that calls this one; never sent to the model. */
+  structuredContent?: unknown;
   isError?: boolean;
   usage?: Usage;
   /** Ends the run without another request, if every result of the reply says so. */

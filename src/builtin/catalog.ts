@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import type { BuiltinCatalog, BuiltinCircumstances } from "../extensions/index.ts";
+import type { BuiltinCatalog, BuiltinCircumstances, BuiltinFlag } from "../extensions/index.ts";
 
 function hasMcpServers({ agentDir, cwd, trust, hasMcpServers: isRegistered }: BuiltinCircumstances): boolean {
   const folders = trust === "trusted" ? [agentDir, path.join(cwd, ".pi")] : [agentDir];
@@ -40,7 +40,12 @@ export const BUILTINS: BuiltinCatalog = {
   web: { tools: ["web_fetch"], load: () => import("./web/index.ts") },
   until: {
     flags: {
-      until: { type: "string", value: "CHECK", description: "Go on until this command passes; fail if it never does" },
+      until: {
+        type: "string",
+        value: "CHECK",
+        description: "Go on until this command passes; fail if it never does",
+        needsRun: true,
+      },
       "until-rounds": { type: "string", value: "N", description: "How many rounds --until allows (5)" },
     },
     load: () => import("./until/index.ts"),
@@ -51,6 +56,7 @@ export const BUILTINS: BuiltinCatalog = {
         type: "string",
         value: "FILE",
         description: "Answer with JSON that fits this schema, or fail",
+        needsRun: true,
       },
     },
     load: () => import("./output-schema/index.ts"),
@@ -58,8 +64,15 @@ export const BUILTINS: BuiltinCatalog = {
   traces: { when: ({ settings }) => settings.traces.enabled, load: () => import("./traces/index.ts") },
 };
 
+const allFlags = (): [string, BuiltinFlag][] =>
+  Object.values(BUILTINS).flatMap((builtin) => Object.entries(builtin.flags ?? {}));
+
+/** One of the given flags whose promise only a run can keep. */
+export function flagNeedingRun(given: Record<string, unknown>): string | undefined {
+  return allFlags().find(([name, { needsRun }]) => needsRun && name in given)?.[0];
+}
+
 /** Their flags, in the shape of the command's own table, for help and completion. */
 export function builtinFlags(): Record<string, { help: string; value?: string }> {
-  const flags = Object.values(BUILTINS).flatMap((builtin) => Object.entries(builtin.flags ?? {}));
-  return Object.fromEntries(flags.map(([name, { description, value }]) => [name, { help: description, value }]));
+  return Object.fromEntries(allFlags().map(([name, { description, value }]) => [name, { help: description, value }]));
 }

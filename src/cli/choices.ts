@@ -41,6 +41,7 @@ export function choicesOf(flags: Flags, cwd: string): SessionChoices {
     sandbox: flags.sandbox,
     allowWrite: flags["allow-write"]?.map(absolute),
     noNetwork: flags["no-network"],
+    noUndo: flags["no-undo"],
     keepJobs: flags["keep-jobs"],
     maxTurns: positive("max-turns", flags["max-turns"], "a whole number, such as 20", (text) =>
       /^\d+$/.test(text) ? Number(text) : 0,

@@ -1,4 +1,5 @@
 import { ExitStatus, UserError } from "../base/errors.ts";
+import { flagNeedingRun } from "../builtin/catalog.ts";
 import type { ConfigLocation } from "../config/settings.ts";
 import type { SessionManager } from "../history/session-manager.ts";
 import { tell } from "../modes/headless/diagnostics.ts";
@@ -57,7 +58,8 @@ export async function runSession(argv: string[], firstReading: Arguments, locati
     const prompts = promptsOf(invocation.parsed, await readPipedInput(), location.cwd);
     if (prompts.length === 0)
       throw new UserError('There is no prompt. Give one, as in belay -p "what is in this folder?", or pipe it in.');
-    return await runPrint(session, { prompts, json: mode === "json", verbose });
+    const runNeededBy = flagNeedingRun(invocation.parsed.extensionFlags);
+    return await runPrint(session, { prompts, json: mode === "json", verbose, runNeededBy });
   } finally {
     await session.close();
   }

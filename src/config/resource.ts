@@ -18,6 +18,12 @@ export interface SourceInfo {
   baseDir?: string;
 }
 
+/** The source of something that is code in this program, and no file. */
+export function inProgram(source: "builtin" | "sdk" | "inline", name: string): SourceInfo {
+  const path = source === "builtin" ? `builtin:${name}` : `<${source}:${name}>`;
+  return { path, source, scope: "temporary", origin: "top-level" };
+}
+
 /** A file that could be loaded, and whether the filters let it. */
 export interface Resource {
   kind: ResourceKind;

@@ -136,7 +136,7 @@ describe("extensions", () => {
 
   test("that are missing are never passed over in silence", async () => {
     const { discover } = world({ "agent/settings.json": { extensions: ["guard.ts"], packages: ["gone", "npm:"] } });
-    expect((await discover()).warnings.join("\n")).toMatch(/guard.ts, which does not exist.*npm:.*gone is not loaded/s);
+    expect((await discover()).failures.join("\n")).toMatch(/guard.ts, which does not exist.*npm:.*gone is not loaded/s);
     await expect(discover({ extensions: ["typo.ts"] })).rejects.toThrow("typo.ts does not exist");
     await expect(discover({ skills: ["typo"] })).rejects.toThrow("--skill");
   });

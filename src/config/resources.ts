@@ -31,17 +31,21 @@ export interface Resources {
   prompts: PromptTemplate[];
   themes: string[];
   packageRoots: string[];
+  /** Extensions and packages that should load and cannot be had. Any of them may be a guard. */
+  failures: string[];
   warnings: string[];
 }
 
 /**
  * Everything that a session loads, strongest first: the command line, a trusted project, the user, packages.
  * Packages that are configured but missing are installed. What the command line names and cannot be had is a
- * `UserError`; any other fault is a warning.
+ * `UserError`; any other fault is a failure or a warning.
  */
 export async function discoverResources(config: ProjectConfig, choices: ResourceChoices = {}): Promise<Resources> {
   const warnings = new Set<string>();
   const warn: Warn = (message) => void warnings.add(message);
+  const failures = new Set<string>();
+  const fail: Warn = (message) => void failures.add(message);
   const sources = (choices.extensions ?? []).filter((entry) => !entry.startsWith(BUILTIN_PREFIX));
   const { noExtensions, noSkills, noPromptTemplates, noThemes } = choices;
   const skipped = { extensions: noExtensions, skills: noSkills, prompts: noPromptTemplates, themes: noThemes };
@@ -50,9 +54,9 @@ export async function discoverResources(config: ProjectConfig, choices: Resource
   const found = await requestedResources(config.cwd, choices, warn);
   const needsPackages = sources.length > 0 || config.user.packages?.length || config.project.packages?.length;
   const packages = needsPackages ? await import("./packages/contents.ts") : undefined;
-  const reporter = { warn, onProgress: choices.onProgress };
+  const reporter = { warn, fail, onProgress: choices.onProgress };
   if (packages) found.push(...(await packages.temporaryResources(config, sources, reporter)));
-  for (const kind of kinds) found.push(...(await looseResources(config, kind, warn)));
+  for (const kind of kinds) found.push(...(await looseResources(config, kind, kind === "extensions" ? fail : warn)));
   if (packages) found.push(...(await packages.configuredResources(config, kinds, reporter)));
 
   const enabled = (kind: ResourceKind): SourceInfo[] =>
@@ -65,6 +69,7 @@ export async function discoverResources(config: ProjectConfig, choices: Resource
     prompts: readNamed(enabled("prompts"), readTemplate, warn),
     themes: enabled("themes").map((sourceInfo) => sourceInfo.path),
     packageRoots: [...new Set(roots)],
+    failures: [...failures],
     warnings: [...warnings],
   };
 }

@@ -131,6 +131,7 @@ export interface ExtensionAPI {
   ): void;
   /** Commands that share a name are told apart as `name:1` and `name:2`. */
   registerCommand(name: string, command: CommandDefinition): void;
+  unregisterCommand(name: string): void;
   registerShortcut(shortcut: string, options: ShortcutDefinition): void;
   /** Only flags that the factory registers can be given on the command line. */
   registerFlag(name: string, options: FlagDefinition): void;
@@ -139,7 +140,7 @@ export interface ExtensionAPI {
   registerMessageRenderer<Details = unknown>(customType: string, renderer: MessageRenderer<Details>): void;
   registerEntryRenderer<Data = unknown>(customType: string, renderer: EntryRenderer<Data>): void;
   registerToolRenderer(resolver: ToolRendererResolver): void;
-  /** Without `messageTypes`, it applies to what the user and the model say. */
+  /** An extension has one. Without `messageTypes`, it applies to what the user and the model say. */
   registerMarkdownTransformer(
     transformer: MarkdownTransformer,
     options?: { messageTypes?: readonly MarkdownMessageType[] },
@@ -150,6 +151,8 @@ export interface ExtensionAPI {
   registerMcpServer(name: string, config: Record<string, unknown>): void;
   unregisterMcpServer(name: string): void;
   getMcpServers(): RegisteredMcpServer[];
+  /** Masks this value from now on, like a provider's key: in results, traces and exports. Short ones are passed over. */
+  addSecret(value: string): void;
 
   /** Adds a message that the model sees. */
   sendMessage<Details = unknown>(message: MessageDraft<Details>, options?: SendOptions): void;

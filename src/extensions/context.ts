@@ -1,5 +1,5 @@
 import type { AgentTool, AgentToolResult } from "../agent/tool.ts";
-import type { InputContent, ToolCall, Usage } from "../ai/messages.ts";
+import type { ImageContent, InputContent, ToolCall, Usage } from "../ai/messages.ts";
 import type { Model, ThinkingLevel } from "../ai/model.ts";
 import type { ModelRegistry } from "../ai/registry.ts";
 import type { ScopedModel } from "../ai/select-model.ts";
@@ -14,7 +14,7 @@ import type { ContextUsage } from "../protocol/state.ts";
 import type { UserCommandOptions } from "../tools/user-command.ts";
 import type { Jobs } from "../workspace/jobs.ts";
 import type { Workspace } from "../workspace/workspace.ts";
-import type { MessageDraft, SystemPromptOptions } from "./events.ts";
+import type { MessageDraft, SummaryChoices, SystemPromptOptions } from "./events.ts";
 import type { ExtensionUIContext } from "./ui.ts";
 
 export interface SandboxControl {
@@ -34,6 +34,8 @@ export interface CheckpointControl {
 
 export interface ChildOptions {
   prompt: string;
+  /** What observers, such as traces, call it. */
+  name?: string;
   /** Replaces Belay's own words; the project's instructions stay. */
   systemPrompt?: string;
   /** A model, or a pattern such as "sonnet:high". Defaults to the parent's. */
@@ -98,6 +100,8 @@ export interface ExtensionContext {
   runCommand(command: string, options?: UserCommandOptions): Promise<BashResult>;
   /** A copy of text or JSON with placeholders for its secrets. */
   maskSecrets<Value>(value: Value): Value;
+  /** An image in a size and format that providers take. Undefined if the bytes are no image, or a damaged one. */
+  fitImage(bytes: Uint8Array): Promise<ImageContent | undefined>;
   /**
    * Runs a prompt in a child session with a context of its own. The child shares this session's sandbox, guards,
    * undo, user and limits, and is stopped with it. Children nest two deep. Rejects only if the child cannot start.
@@ -148,7 +152,7 @@ export interface ExtensionCommandContext extends ExtensionContext {
   switchSession(sessionPath: string, options?: Replacing): Cancellable;
   navigateTree(
     targetId: string,
-    options?: { summarize?: boolean; customInstructions?: string; label?: string; restoreFiles?: boolean },
+    options?: SummaryChoices & { summarize?: boolean; restoreFiles?: boolean },
   ): Cancellable;
   reload(): Promise<void>;
 }

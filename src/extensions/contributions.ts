@@ -27,9 +27,7 @@ export function contributionsOf(host: HookHost): Contributions {
     renderEntry: (entry, options, theme) =>
       first(({ entryRenderers }) => entryRenderers.get(entry.customType))?.(entry as CustomEntry, options, theme),
     markdownTransformers: (type) =>
-      host.extensions
-        .flatMap(({ transformers }) => transformers)
-        .flatMap(({ transform, types }) => (types.includes(type) ? [transform] : [])),
+      host.extensions.flatMap(({ transformer }) => (transformer?.types.includes(type) ? [transformer.transform] : [])),
     shortcuts: () =>
       host.extensions.flatMap((extension) =>
         [...extension.shortcuts].map(([shortcut, { description, handler }]) => ({
@@ -37,7 +35,7 @@ export function contributionsOf(host: HookHost): Contributions {
           description,
           async run(): Promise<void> {
             try {
-              await handler(host.context);
+              await extension.run(() => handler(host.context));
             } catch (error) {
               host.report(extension, `shortcut ${shortcut}`, error);
             }

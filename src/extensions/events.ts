@@ -18,7 +18,7 @@ import type { CompactionResult } from "../history/compaction/summarize.ts";
 import type { BranchSummaryEntry, CompactionEntry, ContextEditEntry, SessionEntry } from "../history/entries.ts";
 import type { CustomMessage, SessionMessage } from "../history/messages.ts";
 import type { ProjectedSessionEntry } from "../history/projection.ts";
-import type { CompactionReason, Outcome } from "../protocol/events.ts";
+import type { CompactionReason, Outcome, SessionEvent } from "../protocol/events.ts";
 import type { BashResult } from "../protocol/results.ts";
 
 /** What the system prompt is made of. */
@@ -117,8 +117,10 @@ interface Prompting {
   title?: string;
 }
 
-interface SummaryChoices {
+export interface SummaryChoices {
   customInstructions?: string;
+  /** The custom instructions take the place of Belay's. */
+  replaceInstructions?: boolean;
   label?: string;
 }
 
@@ -192,7 +194,10 @@ export interface Events {
       source: "interactive" | "rpc" | "extension";
       streamingBehavior?: "steer" | "followUp";
     },
-    { action: "continue" | "handled" } | { action: "transform"; text: string; images?: ImageContent[] }
+    | { action: "continue" }
+    | { action: "transform"; text: string; images?: ImageContent[] }
+    /** With `fail`, the prompt is refused for that reason, and a headless run fails. */
+    | { action: "handled"; fail?: string }
   >;
   /** A `!` command. The first result wins. A handler that throws stops the command. */
   user_bash: Hook<
@@ -201,7 +206,7 @@ export interface Events {
   >;
   /**
    * Every `message` follows the prompt. `systemPrompt` chains, and `systemPromptOptions` may be changed in place;
-   * both last for this run.
+   * both last for this run. A change to `selectedTools` is like `pi.setActiveTools`.
    */
   before_agent_start: Hook<
     { systemPrompt: string; systemPromptOptions: SystemPromptOptions } & (
@@ -213,8 +218,9 @@ export interface Events {
   agent_start: Hook;
   /** A retry or a continuation may still follow. */
   agent_end: Hook<{ messages: SessionMessage[] }>;
-  /** The last chance to act on a run. Each field of a result replaces the proposal, which the next handler sees. */
+  /** The last chance to act on a run that was not aborted. Each field of a result replaces the proposal, which the next handler sees. */
   agent_before_settle: Hook<Boundary & { answer: string; fail?: string }, SettleResult>;
+  /** What its handlers send waits until all of them have run. */
   agent_settled: Hook<{ aborted: boolean; outcome: Outcome; cost: number }>;
   turn_start: Hook<{ turnIndex: number; timestamp: number }>;
   /** Combines like `agent_before_settle`. */
@@ -258,6 +264,8 @@ export interface Events {
       input: Record<string, unknown>;
       content: InputContent[];
       details: unknown;
+      /** Dropped by a result that replaces `content` without it. */
+      structuredContent?: unknown;
       isError: boolean;
       usage?: Usage;
     },
@@ -267,7 +275,10 @@ export interface Events {
   tool_execution_update: Hook<Call & { args: Record<string, unknown>; partialResult: AgentToolResult }>;
   tool_execution_end: Hook<Call & { result: AgentToolResult; isError: boolean; durationMs?: number }>;
 
-  model_select: Hook<{ model: Model; previousModel: Model | undefined; source: "set" | "cycle" | "restore" }>;
+  /** What happens in a session that `ctx.runChild` started. The child does not wait for handlers. */
+  child_event: Hook<{ childId: string; name: string; parentToolCallId?: string; event: SessionEvent }>;
+
+  model_select: Hook<{ model: Model; previousModel: Model | undefined; source: "set" | "cycle" }>;
   thinking_level_select: Hook<{ level: ThinkingLevel; previousLevel: ThinkingLevel }>;
   /** Belay has begun to wait for the user. */
   ui_prompt_start: Hook<Prompting>;

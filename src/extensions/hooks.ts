@@ -41,19 +41,21 @@ export class Hooks {
     event: Named<Name>,
     { context = this.host.context, to, isGuard }: Dispatch = {},
   ): AsyncGenerator<NonNullable<EventResult<Name>>, void, undefined> {
-    for (const extension of to ?? this.host.extensions.filter(({ state }) => state === "started")) {
-      for (const handler of extension.handlers.get(event.type) ?? []) {
-        let result: unknown;
-        try {
-          const { signal } = context;
-          const running = Promise.resolve(handler(event, context));
-          result = await (signal ? unlessAbandoned(running, signal) : running);
-        } catch (error) {
-          if (isGuard) throw new Error(`the extension ${extension.path} failed in ${event.type}: ${messageOf(error)}`);
-          this.host.report(extension, event.type, error);
-        }
-        if (result !== undefined && result !== null) yield result as NonNullable<EventResult<Name>>;
+    const recipients = to ?? this.host.extensions.filter(({ state }) => state === "started");
+    const calls = recipients.flatMap((extension) =>
+      (extension.handlers.get(event.type) ?? []).map((handler) => ({ extension, handler })),
+    );
+    for (const { extension, handler } of calls) {
+      let result: unknown;
+      try {
+        const { signal } = context;
+        const running = Promise.resolve(handler(event, context));
+        result = await (signal ? unlessAbandoned(running, signal) : running);
+      } catch (error) {
+        if (isGuard) throw new Error(`the extension ${extension.path} failed in ${event.type}: ${messageOf(error)}`);
+        this.host.report(extension, event.type, error);
       }
+      if (result !== undefined && result !== null) yield result as NonNullable<EventResult<Name>>;
     }
   }
 

@@ -1,4 +1,5 @@
 export { type AgentTool, type AgentToolResult, errorResult, textResult } from "../agent/tool.ts";
+export { resolveValue } from "../ai/auth/config-value.ts";
 export {
   type AssistantMessage,
   type ImageContent,
@@ -9,6 +10,7 @@ export {
   type Usage,
 } from "../ai/messages.ts";
 export type { Model, ThinkingLevel } from "../ai/model.ts";
+export { isOffline } from "../ai/registry.ts";
 export { readConfigFile, updateConfigFile } from "../base/config-file.ts";
 export { CONFIG_DIR_NAME, resolveUserPath, stateDirOf } from "../config/folders.ts";
 export type { Settings } from "../config/settings-schema.ts";
@@ -27,6 +29,7 @@ export type {
 export type * from "./api.ts";
 export type * from "./builtin.ts";
 export type * from "./context.ts";
+export * from "./environment.ts";
 export type * from "./events.ts";
 export * from "./tool.ts";
 export type * from "./ui.ts";

@@ -112,7 +112,13 @@ export const COMMANDS = {
   navigate_tree: command(
     "Move to another entry, in place.",
     { targetId: string },
-    { summarize: boolean, customInstructions: string, label: string, restoreFiles: boolean },
+    {
+      summarize: boolean,
+      customInstructions: string,
+      replaceInstructions: boolean,
+      label: string,
+      restoreFiles: boolean,
+    },
   ),
   set_label: command("Label an entry, or clear its label.", { entryId: string }, { label: string }),
   list_sessions: command(

@@ -50,8 +50,9 @@ export class Inbox {
   }
 
   deliver(message: Input, whenBusy?: Delivery): Disposition {
-    const { work, runner, models } = this.session;
-    if (models.costLimitProblem) throw new UserError(models.costLimitProblem);
+    const { work, runner, models, library } = this.session;
+    const obstacle = library.obstacle ?? models.costLimitProblem;
+    if (obstacle) throw new UserError(obstacle);
     if (work.isIdle) {
       runner.start([message]);
       return "started";

@@ -1,5 +1,5 @@
 import { messageOf, UserError } from "../base/errors.ts";
-import type { SourceInfo } from "../config/resource.ts";
+import { inProgram } from "../config/resource.ts";
 import { discoverResources, type Resources, slashCommandsOf } from "../config/resources.ts";
 import { expandSkillCommand } from "../config/skills.ts";
 import { expandPromptTemplate } from "../config/templates.ts";
@@ -11,20 +11,15 @@ import type { ExtensionRuntime } from "./extending/runtime.ts";
 
 export type Start = Omit<ExtensionEvent<"session_start">, "type">;
 
-const builtinSource = (name: string): SourceInfo => ({
-  path: `builtin:${name}`,
-  source: "builtin",
-  scope: "temporary",
-  origin: "top-level",
-});
-
 /** What adds to a session: skills, templates, themes and extensions. With no extension, none of their code loads. */
 export class Library {
   resources: Resources;
   runtime: ExtensionRuntime | undefined;
   /** What the user gave for the extensions' flags. */
   flags: Record<string, string | boolean>;
-  private hasBegun = false;
+  hasBegun = false;
+  /** Why no prompt is taken: something that the session must not go on without is not loaded. */
+  obstacle: string | undefined;
   /** By name, the built-ins that are loaded or loading. */
   private readonly builtins = new Map<string, Promise<void>>();
   private readonly summoned = new Set<string>();
@@ -66,6 +61,7 @@ export class Library {
   /** Runs the factories again, after `runtime.unload`. */
   async reopen(readsFiles: boolean): Promise<void> {
     this.builtins.clear();
+    this.obstacle = undefined;
     await this.loadInstalled(readsFiles);
     await this.loadCalledFor();
   }
@@ -86,7 +82,7 @@ export class Library {
         Object.entries(commands).map(([name, description]) => ({
           name,
           description,
-          sourceInfo: builtinSource(owner),
+          sourceInfo: inProgram("builtin", owner),
         })),
       );
     const { skills, prompts } = this.resources;
@@ -114,16 +110,20 @@ export class Library {
     return expandSkillCommand(text, skills) ?? expandPromptTemplate(text, prompts) ?? text;
   }
 
-  /** The built-ins that are neither switched off nor replaced by an installed extension. */
+  /** The built-ins that are not switched off, less what installed extensions have taken over. */
   private available(): [string, Builtin][] {
     const { builtins = {}, noMcp } = this.session.options;
     const off = [...this.resources.builtins.disabled, ...(noMcp ? ["mcp"] : [])];
-    return Object.entries(builtins).filter(([name, row]) => !off.includes(name) && !this.runtime?.replaces(row));
+    return Object.entries(builtins).flatMap(([name, row]): [string, Builtin][] => {
+      const left = this.runtime ? this.runtime.remainderOf(name, row) : row;
+      return left && !off.includes(name) ? [[name, left]] : [];
+    });
   }
 
   /** A run that nobody watches must not go on without an extension, which may be a guard. */
-  failedToLoad(error: unknown): void {
-    if (!this.hasBegun && this.session.options.mode !== "tui") {
+  failedToLoad(error: unknown, isVital = !this.session.isAttended): void {
+    if (isVital) this.obstacle ??= `${messageOf(error)}\nNo prompt is taken until that is mended and reloaded.`;
+    if (!this.hasBegun && (isVital || this.session.options.mode !== "tui")) {
       throw error instanceof UserError ? error : new UserError(messageOf(error));
     }
     this.session.dialogs.notify(messageOf(error), "error");
@@ -145,14 +145,15 @@ export class Library {
   }
 
   private async loadInstalled(readsFiles: boolean): Promise<void> {
-    const { extensions } = this.resources;
+    const { extensions, failures } = this.resources;
     const { extensionFactories = [], terminal } = this.session.options;
     terminal?.contribute({ themeFiles: this.resources.themes });
+    if (failures.length > 0) this.failedToLoad(failures.join("\n"));
     if (extensions.length + extensionFactories.length === 0) return;
     const runtime = await this.requireRuntime();
     for (const { sourceInfo } of extensions) await runtime.loadFile(sourceInfo, readsFiles);
     for (const [index, factory] of extensionFactories.entries()) {
-      const sourceInfo = { ...builtinSource(""), path: `<inline:${index + 1}>`, source: "inline" };
+      const sourceInfo = inProgram("inline", String(index + 1));
       await runtime.load(sourceInfo, factory).catch((error: unknown) => this.failedToLoad(error));
     }
   }
@@ -163,32 +164,46 @@ export class Library {
     }
   }
 
-  private isCalledFor(name: string, { tools = [], flags = {}, when }: Builtin): boolean {
-    const { options, config, settings, toolbox, history, isAttended } = this.session;
+  private isCalledFor(name: string, builtin: Builtin): boolean {
+    const { tools = [], when } = builtin;
+    const { options, config, settings, toolbox } = this.session;
     const circumstances = {
       ...config,
       settings,
       hasMcpServers: Boolean(this.runtime?.mcpServers().length),
-      stateOf: (key: string) => (isAttended ? history.lastCustomEntry(key)?.data : undefined),
+      stateOf: (key: string) => this.stateOf(key),
     };
     return (
       this.summoned.has(name) ||
       this.resources.builtins.enabled.includes(name) ||
       tools.some((tool) => toolbox.isAskedFor(tool)) ||
-      Object.keys(flags).some((flag) => (this.flags[flag] ?? false) !== false) ||
+      this.hasFlagFor(builtin) ||
       (!options.noExtensions && when?.(circumstances) === true)
     );
+  }
+
+  private hasFlagFor({ flags = {} }: Builtin): boolean {
+    return Object.keys(flags).some((flag) => (this.flags[flag] ?? false) !== false);
+  }
+
+  private stateOf(key: string): unknown {
+    const { history, isAttended } = this.session;
+    if (isAttended) return history.lastCustomEntry(key)?.data;
+    for (const entry of history.recentBranch()) {
+      if (entry.type === "custom" && entry.customType === key) return entry.data;
+      if (entry.type === "compaction") break;
+    }
+    return undefined;
   }
 
   private loadBuiltin(name: string, builtin: Builtin): Promise<void> {
     const load = async (): Promise<void> => {
       const [runtime, module] = await Promise.all([this.requireRuntime(), builtin.load()]);
-      await runtime.load(builtinSource(name), module.default);
+      await runtime.load(inProgram("builtin", name), module.default);
     };
-    // At the start its failure is the user's to see even in a terminal: without --ssh, say, tools would run here.
-    const loading = load().catch((error: unknown) =>
-      this.hasBegun ? this.failedToLoad(error) : Promise.reject(error),
-    );
+    // What a flag promised must hold even in a terminal: without --ssh, say, tools would run here.
+    const isVital = !this.hasBegun || this.hasFlagFor(builtin) || !this.session.isAttended;
+    const loading = load().catch((error: unknown) => this.failedToLoad(error, isVital));
     this.builtins.set(name, loading);
     return loading;
   }

@@ -203,7 +203,7 @@ export class ModelChoice {
   private use(model: Model, source: "set" | "cycle" | "restore"): void {
     const previousModel = this.model;
     this.model = this.withLearntWindow(model);
-    if (previousModel && nameOf(previousModel) === nameOf(model)) return;
+    if (source === "restore" || (previousModel && nameOf(previousModel) === nameOf(model))) return;
     this.session.extensions?.hooks.notify({ type: "model_select", model: this.model, previousModel, source });
   }
 

@@ -105,9 +105,14 @@ export function navigateTree(
     const decision = await extensions?.hooks.decide({ type: "session_before_tree", preparation, signal });
     if (decision?.cancel) return CANCELLED;
 
-    const { customInstructions, label } = { ...asked, ...decision };
+    const { customInstructions, replaceInstructions, label } = { ...asked, ...decision };
     const write = async (): Promise<BranchSummaryResult> =>
-      (await import("./summaries.ts")).summarizeLeftBranch(session, left, customInstructions, signal);
+      (await import("./summaries.ts")).summarizeLeftBranch(
+        session,
+        left,
+        { customInstructions, replaceInstructions },
+        signal,
+      );
     const made = summarize && left.messages.length > 0 ? (decision?.summary ?? (await write())) : undefined;
     const files = restoreFiles ? await timeline.restoreFiles(leafId) : undefined;
 

@@ -43,6 +43,8 @@ export interface SessionChoices {
   allowWrite?: string[];
   noNetwork?: boolean;
   keepJobs?: boolean;
+  /** Saves no checkpoints, for a workspace that is thrown away. */
+  noUndo?: boolean;
 
   maxTurns?: number;
   /** US dollars. */

@@ -93,7 +93,7 @@ export class Runner {
     this.run = undefined;
     this.lastOutcome = event.outcome;
     this.session.feed.emit(event);
-    this.session.extensions?.hooks.notify({ ...event });
+    this.session.extensions?.runs.announceSettled({ ...event });
     if (!wasPaused && !("reason" in event.outcome)) this.resume();
   }
 }

@@ -4,6 +4,7 @@ import { ExitStatus, UserError } from "../base/errors.ts";
 import type { SecretMasker } from "../base/secrets.ts";
 import { CONFIG_DIR_NAME } from "../config/folders.ts";
 import type { SandboxMode } from "../config/settings-schema.ts";
+import { keylessEnv } from "../extensions/environment.ts";
 import type { Confinement, Launch } from "../workspace/confinement.ts";
 import { createLocalWorkspace, type LocalWorkspace, type LocalWorkspaceOptions } from "../workspace/local.ts";
 import { isWithin } from "../workspace/sandbox/paths.ts";
@@ -128,11 +129,7 @@ export class Site {
 
   private commandEnv(): Env {
     const { history, models, settings } = this.session;
-    if (!this.keylessEnv) {
-      const withheld = new Set(models.registry.secretVariables());
-      for (const name of settings.sandbox.passEnv ?? []) withheld.delete(name);
-      this.keylessEnv = Object.fromEntries(Object.entries(process.env).filter(([name]) => !withheld.has(name)));
-    }
+    this.keylessEnv ??= keylessEnv(models.registry, settings);
     return {
       ...this.keylessEnv,
       AI_AGENT: "pi",

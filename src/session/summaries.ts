@@ -22,10 +22,10 @@ export function summarizeOlder(
 export function summarizeLeftBranch(
   session: AgentSession,
   preparation: BranchPreparation,
-  customInstructions: string | undefined,
+  wishes: { customInstructions?: string; replaceInstructions?: boolean },
   signal: AbortSignal,
 ): Promise<BranchSummaryResult> {
-  return summarizeBranch(preparation, { ...summaryOptions(session, "branchSummary", signal), customInstructions });
+  return summarizeBranch(preparation, { ...summaryOptions(session, "branchSummary", signal), ...wishes });
 }
 
 function summaryOptions(

@@ -1,7 +1,7 @@
 import type { AgentTool } from "../agent/tool.ts";
 import { UserError } from "../base/errors.ts";
 import { didYouMean } from "../base/suggest.ts";
-import type { SourceInfo } from "../config/resource.ts";
+import { inProgram, type SourceInfo } from "../config/resource.ts";
 import type { ToolInfo, ToolTraits } from "../extensions/tool.ts";
 import { estimateTextTokens } from "../history/compaction/estimate.ts";
 import { BUILTIN_TOOLS, type BuiltinToolName } from "../tools/declarations.ts";
@@ -12,7 +12,6 @@ const USUAL_TOOLS = ["read", "bash", "edit", "write"];
 /** What a session that can read may give its child, although it is not offered them itself. */
 const SEARCH_TOOLS = ["grep", "find", "ls"];
 const MCP_TOOL = /^(mcp__|(list|read)_mcp_resource)/;
-const OWN_SOURCE: SourceInfo = { path: "<core>", source: "builtin", scope: "temporary", origin: "top-level" };
 
 export type SessionTool = AgentTool & ToolTraits & { sourceInfo?: SourceInfo };
 
@@ -91,7 +90,9 @@ export class Toolbox {
   describe(): ToolInfo[] {
     return [...this.tools.values()]
       .filter((tool) => this.isAllowed(tool))
-      .map(({ execute: _execute, exposure = "direct", sourceInfo = OWN_SOURCE, ...rest }) => {
+      .map((tool) => {
+        const { execute: _execute, exposure = "direct", ...rest } = tool;
+        const sourceInfo = tool.sourceInfo ?? inProgram(this.isBuiltIn(tool) ? "builtin" : "sdk", tool.name);
         return { ...rest, exposure, sourceInfo };
       });
   }
@@ -104,12 +105,7 @@ export class Toolbox {
     const isRevision =
       earlier?.sourceInfo && earlier.sourceInfo === tool.sourceInfo && earlier.exposure === tool.exposure;
     this.tools.set(name, tool);
-    if (!isRevision) {
-      const isOn = this.isPartOfFeature(tool)
-        ? isOnByDefault
-        : this.isWanted(name, isOnByDefault, this.isBuiltIn(tool));
-      names[isOn ? "add" : "delete"](name);
-    }
+    if (!isRevision) names[this.isWanted(name, isOnByDefault, this.isBuiltIn(tool)) ? "add" : "delete"](name);
     this.setActive([...names]);
   }
 
@@ -122,7 +118,7 @@ export class Toolbox {
 
   /** For a child: keeps only what its parent has, and offers what `patterns` name of that, or what the parent offers. */
   inherit(parent: Toolbox, patterns?: string[]): void {
-    const offered = parent.offered.filter((tool) => !parent.isPartOfFeature(tool)).map(({ name }) => name);
+    const offered = parent.offered.map(({ name }) => name);
     const search = offered.includes("read") ? SEARCH_TOOLS.filter((name) => !parent.isExcluded(name)) : [];
     const within = [...offered, ...search, ...parent.callable.map(({ name }) => name)];
     const names = patterns ? within.filter((name) => patterns.some((pattern) => fits(name, pattern))) : offered;
@@ -132,8 +128,8 @@ export class Toolbox {
 
   /** Refuses a misspelt name in the flags. Call it once every tool that exists at the start is registered. */
   checkChoices(): void {
-    const { tools = [], excludeTools = [] } = this.session.options;
-    const known = [...this.tools.keys(), ...this.catalogued()];
+    const { tools = [], excludeTools = [], builtins = {} } = this.session.options;
+    const known = [...this.tools.keys(), ...Object.values(builtins).flatMap((builtin) => builtin.tools ?? [])];
     for (const entry of [...tools, ...excludeTools].map((name) => name.replace(/^[+-]/, ""))) {
       const hint = known.some((name) => fits(name, entry)) ? "" : didYouMean(entry, known);
       // A name far from every known one may belong to a tool that is registered later.
@@ -145,15 +141,6 @@ export class Toolbox {
     return [...this.tools.values()].filter((tool) => tool.exposure !== "hidden" && this.isAllowed(tool));
   }
 
-  private catalogued(): string[] {
-    return Object.values(this.session.options.builtins ?? {}).flatMap(({ tools = [] }) => tools);
-  }
-
-  /** A tool that a built-in such as plan mode brings along. The user chose the feature, and so the tool. */
-  private isPartOfFeature({ name, sourceInfo }: SessionTool): boolean {
-    return sourceInfo?.source === "builtin" && !MCP_TOOL.test(name) && !this.catalogued().includes(name);
-  }
-
   private isExcluded(name: string): boolean {
     return this.session.options.excludeTools?.some((pattern) => fits(name, pattern)) ?? false;
   }
@@ -162,7 +149,6 @@ export class Toolbox {
   private isAllowed(tool: SessionTool): boolean {
     const { tools, noTools } = this.session.options;
     if (this.isExcluded(tool.name)) return false;
-    if (this.isPartOfFeature(tool)) return true;
     const isOpen = noTools !== "all";
     if (!tools) return isOpen;
     const sparesMcp = isOpen && !tools.some((entry) => /^-?mcp__/.test(entry));

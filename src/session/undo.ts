@@ -71,8 +71,8 @@ export class UndoRecorder {
 
   /** A child that works while its parent is idle counts as a prompt. Another machine's files cannot be saved. */
   private current(): Prompt | undefined {
-    const { children, history, workbench } = this.session;
-    if (workbench.site.remote) return undefined;
+    const { children, history, workbench, options } = this.session;
+    if (workbench.site.remote || options.noUndo) return undefined;
     if (children.size > 0) this.prompt ??= { before: history.getLeafId(), ranCommands: false };
     return this.prompt;
   }

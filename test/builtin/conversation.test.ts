@@ -38,7 +38,27 @@ test("an installed tool, command or flag takes the place of a built-in one", asy
   expect(user.model.requests[0].tools.at(-1).function.description).toBe("Mine");
 });
 
+test("a command that is not a built-in's own name replaces only that command", async () => {
+  const extension = `export default (pi) => pi.registerCommand("agents", { handler: (_, ctx) => ctx.ui.notify("mine") })`;
+  const user = await newUser({ config: { "extensions/mine.js": extension } });
+  expect((await user.belay("-p", "--tools", "+subagent", "/agents", "hello")).stderr).toBe("mine\n");
+  expect(user.toolNames()).toContain("subagent");
+});
+
 describe("plan mode", () => {
+  test("holds in a headless run of the session, also after a compaction, until /plan ends it", async () => {
+    const replies = ["1. A plan.", bash("touch one"), "no", bash("touch two"), "yes"];
+    const user = await newUser({ replies, summary: "So far, a plan." });
+    const rpc = user.rpc(["--plan"]);
+    await Promise.all([rpc.prompt("go"), answer(rpc, "select", () => undefined)]);
+    expect(await rpc.send({ type: "compact" })).toMatchObject({ success: true });
+    rpc.child.stdin.end();
+    await rpc.ended;
+    expect((await user.belay("-c", "-p", "do it")).stderr).toContain("in plan mode");
+    await user.belay("-c", "-p", "/plan", "do it");
+    expect([user.has("one"), user.has("two")]).toEqual([false, true]);
+  });
+
   test("the sandbox stops any write until the plan is approved", async () => {
     const replies = [
       bash(`cat notes; node -e "require('fs').writeFileSync('early', '')"`),

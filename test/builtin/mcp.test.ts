@@ -1,4 +1,5 @@
 import fs from "node:fs";
+import { PhotonImage } from "@silvia-odwyer/photon-node";
 import { describe, expect, test } from "vitest";
 import { jsonServer } from "../support/json-server.ts";
 import { call } from "../support/model-server.ts";
@@ -254,7 +255,8 @@ test("an HTTP server that is busy at first, and later forgets the conversation, 
 
 test("a prompt that no server offers is not sent to the model", async () => {
   const { user } = await withServer();
-  expect((await user.run(["-p", "/mcp__s__nothing"])).stderr).toContain("offers the prompt");
+  const { status, stderr } = await user.run(["-p", "/mcp__s__nothing"]);
+  expect([status, stderr]).toEqual([1, expect.stringContaining("offers the prompt")]);
   expect(user.model.requests).toEqual([]);
 });
 
@@ -303,4 +305,35 @@ test("an extension can register a server, and withdraw it", async () => {
   await rpc.prompt("/drop");
   await rpc.prompt("go");
   expect(mcpTools(user)).toEqual([]);
+});
+
+test("a server's secrets are masked, and its other values are not", async () => {
+  const env = { DB_PASSWORD: "h7Kq2mXw9Lp4", LOGIN: "!echo Bearer r5Tz8nBv3Jc6", REGION: "eu-central-1a" };
+  const code = 'on["tools/call"] = () => text(["DB_PASSWORD", "LOGIN", "REGION"].map((name) => process.env[name]).join())';
+  const { user } = await withServer(code, [call("mcp__s__echo", {}), "done"], { env });
+  await user.belay("-p", "go");
+  expect(user.sent("tool")[0]).toMatch(/^MASKED_SECRET_\w+,Bearer MASKED_SECRET_\w+,eu-central-1a$/);
+});
+
+test("an image that is too wide for providers is made smaller", async () => {
+  const wide = new PhotonImage(new Uint8Array(4 * 9000 * 9), 9000, 9);
+  const image = { type: "image", mimeType: "image/png", data: Buffer.from(wide.get_bytes()).toString("base64") };
+  const code = `on["tools/call"] = () => ({ content: [${JSON.stringify(image)}] })`;
+  const { user } = await withServer(code, [call("mcp__s__echo", {}), "done"]);
+  await user.belay("-p", "go");
+  const [, data] = JSON.stringify(user.model.requests.at(-1)).match(/base64,([^"]+)/);
+  expect(PhotonImage.new_from_base64(data).get_width()).toBe(2000);
+});
+
+test("a package's tool_search replaces that tool alone, and a disabled server's prompts are no commands", async () => {
+  const mine = `export default (pi) => pi.registerTool({ name: "tool_search", description: "Mine", parameters: { type: "object" }, execute() {} })`;
+  const user = await newUser({ config: { ...configOf({ all: everything }), "extensions/mine.js": mine } });
+  const rpc = user.rpc();
+  await rpc.prompt("go");
+  expect(user.toolNames()).toContain("mcp__all__echo");
+  expect(user.model.requests[0].tools.find((tool) => tool.function.name === "tool_search").function.description).toBe("Mine");
+  const hasPrompts = async () => JSON.stringify(await rpc.send({ type: "get_commands" })).includes("mcp__all__");
+  expect(await hasPrompts()).toBe(true);
+  await rpc.prompt("/mcp disable all");
+  expect(await hasPrompts()).toBe(false);
 });

@@ -66,9 +66,7 @@ test("applies nothing if no attempt passes; none can write to the original or to
   expect(run).toMatchObject({ status: 1, stdout: expect.stringContaining("No attempt passed") });
   expect(user.read("code.txt")).toBe("broken\n");
   expect(user.sessionFiles()).toEqual([]);
-  expect(fs.readdirSync(path.join(user.agentDir, "belay/checkpoints")).filter((name) => name !== ".pruned")).toEqual(
-    [],
-  );
+  expect(user.has(path.join(user.agentDir, "belay/checkpoints"))).toBe(false);
 });
 
 test("if the user changed a file meanwhile, nothing is applied and the attempt is kept as a patch", async () => {

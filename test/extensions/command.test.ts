@@ -112,3 +112,29 @@ test("ctx.shutdown ends an RPC session after the command is answered", async () 
   expect(await rpc.send({ type: "prompt", message: "/bye" })).toMatchObject({ success: true });
   expect((await rpc.ended).status).toBe(0);
 });
+
+test("a provider that streams as pi's do can call a tool and answer", async () => {
+  const source = `import { createAssistantMessageEventStream, getCurrentTools } from "@earendil-works/pi-ai";
+  ${extension(`pi.registerProvider("own", { api: "own", baseUrl: "http://localhost", apiKey: "key", models: [{ id: "m" }],
+    streamSimple(model, { messages }) {
+      const stream = createAssistantMessageEventStream();
+      const last = messages.at(-1);
+      const block = last.role === "toolResult" ? { type: "text", text: last.content[0].text }
+        : { type: "toolCall", id: "1", name: getCurrentTools(messages)[0].name, arguments: { path: "note" } };
+      const [kind, stopReason] = block.type === "text" ? ["text", "stop"] : ["toolcall", "toolUse"];
+      const zero = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+      const partial = { role: "assistant", content: [], api: "own", provider: "own", model: model.id, stopReason,
+        usage: { ...zero, totalTokens: 0, cost: { ...zero, total: 0 } }, timestamp: Date.now() };
+      setTimeout(() => {
+        stream.push({ type: "start", partial });
+        partial.content.push(block);
+        stream.push({ type: kind + "_start", contentIndex: 0, partial });
+        stream.push({ type: kind + "_end", contentIndex: 0, content: block.text, toolCall: block, partial });
+        stream.push({ type: "done", reason: stopReason, message: partial });
+        stream.end();
+      });
+      return stream;
+    } });`)}`;
+  const user = await newUser({ config: { "extensions/own.ts": source }, files: { note: "from the file" } });
+  expect((await user.belay("--model", "own/m", "-p", "go")).stdout).toBe("from the file\n");
+});

@@ -179,3 +179,116 @@ test("an extension writes the summary of a compaction, and cancels a change of s
     expect(await session.send(command)).toEqual({ cancelled: true });
   }
 });
+
+test("before_agent_start chains the prompt for ctx too, and selectedTools chooses the tools", async () => {
+  const seen = [];
+  const { session, offered, requests } = await sessionWith((pi) => {
+    pi.on("before_agent_start", ({ systemPromptOptions }) => {
+      systemPromptOptions.selectedTools = ["read"];
+      pi.registerTool(tool("late", () => "", { promptSnippet: "LATE", defaultActive: false }));
+    });
+    pi.on("before_agent_start", (event) => {
+      void event.systemPrompt;
+      pi.setActiveTools([...pi.getActiveTools(), "late"]);
+      return { systemPrompt: `${event.systemPrompt}\nFIRST` };
+    });
+    pi.on("before_agent_start", (_event, ctx) => void seen.push(ctx.getSystemPrompt()));
+  });
+  await session.prompt("go");
+  expect(offered()).toEqual(["read", "late"]);
+  expect(requests[0].context.systemPrompt).toMatch(/late: LATE.*FIRST$/s);
+  expect(seen).toEqual([requests[0].context.systemPrompt]);
+});
+
+test("context_with_system owns the prompt and the tools of one request", async () => {
+  const { session, offered, requests } = await sessionWith((pi) =>
+    pi.on("context_with_system", ({ messages: [system, ...rest] }) => ({
+      messages: [{ ...system, content: "OWN", toolsAdded: system.toolsAdded.slice(0, 1) }, ...rest],
+    })),
+  );
+  await session.prompt("go");
+  expect([requests[0].context.systemPrompt, offered()]).toEqual(["OWN", ["read"]]);
+});
+
+test("a prompt from agent_settled waits for every handler of that event", async () => {
+  const log = [];
+  const { session } = await sessionWith(
+    (pi) => {
+      const stop = pi.on("agent_settled", () => {
+        stop();
+        pi.sendUserMessage("more");
+      });
+      pi.on("agent_settled", async (_event, ctx) => {
+        await new Promise((resume) => setTimeout(resume, 30));
+        log.push(ctx.isIdle());
+      });
+      pi.on("agent_start", () => void log.push("start"));
+    },
+    ["one", "two"],
+  );
+  await session.prompt("go");
+  expect(log).toEqual(["start", true, "start", true]);
+});
+
+test("an aborted run skips agent_before_settle, and unsubscribing ends one registration", async () => {
+  const log = [];
+  const note = ({ type }) => void log.push(type);
+  const { session } = await sessionWith((pi) => {
+    pi.on("turn_start", (_event, ctx) => ctx.abort());
+    for (const name of ["agent_before_settle", "agent_settled"]) pi.on(name, note);
+    pi.on("agent_settled", note)();
+  });
+  await session.prompt("go");
+  expect(log).toEqual(["agent_settled"]);
+});
+
+test("one extension's bad entry does not cost another its continuation", async () => {
+  const again = { type: "custom_message", customType: "again", content: "again", display: false };
+  const { session } = await sessionWith(
+    (pi) => {
+      pi.on("agent_before_settle", () => ({ entries: [{ type: "nonsense" }] }));
+      pi.on("agent_before_settle", ({ answer, entries }) =>
+        answer === "one" ? { entries: [...entries, again], continue: true } : undefined,
+      );
+    },
+    ["one", "two"],
+  );
+  expect(await session.prompt("go")).toEqual({ status: "done", answer: "two" });
+});
+
+test("structured content reaches a calling tool, unless a hook has replaced the text", async () => {
+  const data = { ...tool("data"), execute: async () => ({ content: [], structuredContent: { n: 1 } }) };
+  const caller = tool("caller", async (args, ctx) => (await ctx.executeTool("data", args)).result.structuredContent?.n);
+  const { session, sent } = await sessionWith(
+    (pi) => {
+      for (const one of [data, caller]) pi.registerTool(one);
+      pi.on("tool_result", ({ toolName, input }) => (toolName === "data" && input.hide ? { content: [] } : undefined));
+    },
+    [call("caller"), call("caller", { hide: true }), "done"],
+  );
+  await session.prompt("go");
+  expect(sent("toolResult")).toEqual(["1", "undefined"]);
+});
+
+test("user_bash operations run the user's command", async () => {
+  const exec = async (command, _cwd, { onData }) => {
+    onData(Buffer.from(`elsewhere: ${command}`));
+    return { exitCode: 3 };
+  };
+  const { session } = await sessionWith((pi) => pi.on("user_bash", () => ({ operations: { exec } })));
+  expect(await session.send({ type: "bash", command: "ls" })).toMatchObject({ output: "elsewhere: ls", exitCode: 3 });
+});
+
+test("replaceInstructions leaves Belay's own out of a branch summary's request", async () => {
+  const asked = [];
+  for (const replaceInstructions of [false, true]) {
+    const choices = { customInstructions: "ONLY THIS", replaceInstructions };
+    const { session, sent } = await sessionWith((pi) => pi.on("session_before_tree", () => choices), ["one", "summary"]);
+    await session.prompt("go");
+    const [{ entryId }] = (await session.send({ type: "get_fork_messages" })).messages;
+    await session.send({ type: "navigate_tree", targetId: entryId, summarize: true });
+    asked.push(sent("user").join());
+  }
+  expect(asked[1]).toContain("ONLY THIS");
+  expect(asked[1].length).toBeLessThan(asked[0].length);
+});

@@ -116,10 +116,12 @@ describe("from npm", () => {
     expect(user.has(path.join(user.agentDir, "npm/node_modules", name))).toBe(false);
   });
 
-  test("one that cannot be had is reported, and the run goes on", async () => {
+  test("one that cannot be had stops a headless run, unless no extension of it would load", async () => {
     const { user } = await setUp({ settings: { packages: ["npm:absent"] } });
-    expect((await user.belay("-p", "hi")).stderr).toMatch(/npm:absent is not loaded.*404/s);
-    expect((await user.belay("--offline", "-p", "hi")).stderr).toMatch(/npm:absent is not loaded.*offline/);
+    const stopped = (cause) => ({ status: 2, stderr: expect.stringMatching(cause) });
+    expect(await user.run(["-p", "hi"])).toMatchObject(stopped(/npm:absent is not loaded.*404/s));
+    expect(await user.run(["--offline", "-p", "hi"])).toMatchObject(stopped(/npm:absent is not loaded.*offline/));
+    expect((await user.belay("--offline", "--no-extensions", "-p", "hi")).stderr).toMatch(/npm:absent is not loaded/);
   });
 });
 

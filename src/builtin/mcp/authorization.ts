@@ -5,11 +5,11 @@ import {
   OAuthError,
   refreshAuthorization,
 } from "@modelcontextprotocol/client";
+import { resolveValue } from "../../extensions/index.ts";
 import type { Server } from "./config.ts";
 import { type Credentials, readCredentials, updateCredentials, usesOAuth, withTokens } from "./credentials.ts";
 import { fetchFor } from "./fetch.ts";
 import { type Host, SignInRequired } from "./host.ts";
-import { resolveValue } from "./values.ts";
 
 const RENEW_EARLY_MS = 30_000;
 const RENEW_TIMEOUT_MS = 20_000;
@@ -18,7 +18,10 @@ const RENEW_TIMEOUT_MS = 20_000;
 export async function configuredClient(server: Server): Promise<OAuthClientInformationMixed | undefined> {
   const { clientId, clientSecret } = server.config.oauth ?? {};
   if (!clientId) return undefined;
-  return { client_id: clientId, client_secret: clientSecret && (await resolveValue(clientSecret, "clientSecret")) };
+  return {
+    client_id: clientId,
+    client_secret: clientSecret && (await resolveValue(clientSecret, process.env, "clientSecret")),
+  };
 }
 
 /** Supplies and renews a server's bearer token. It never starts a sign-in: only the user does. */
@@ -45,7 +48,9 @@ export function authorizationFor(server: Server, host: Host): AuthProvider | und
       const isExpiring = tokensExpireAt && tokensExpireAt < Date.now() + RENEW_EARLY_MS;
       // The old token may still be good; if it is not, the failure shows when the server refuses it.
       if (tokens && isExpiring) await renew(tokens.access_token).catch(() => {});
-      sent = stored()?.tokens?.access_token;
+      const current = stored()?.tokens;
+      for (const secret of [current?.access_token, current?.refresh_token]) if (secret) host.addSecret(secret);
+      sent = current?.access_token;
       return sent;
     },
     async onUnauthorized({ response }): Promise<void> {

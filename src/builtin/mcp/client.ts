@@ -135,7 +135,7 @@ async function transportFor({ server, host, log, signal }: LinkOptions): Promise
   if (!url) return new StdioTransport(server.config, host, log, signal);
   return new StreamableHTTPClientTransport(new URL(url), {
     fetch: fetchFor(host),
-    requestInit: { headers: await resolveValues(headers, signal) },
+    requestInit: { headers: await resolveValues(headers, host, signal) },
     authProvider: authorizationFor(server, host),
     redirectPolicy: "same-origin",
     onInsufficientScope: "throw",

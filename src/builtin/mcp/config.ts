@@ -2,6 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { type ConfigEdit, readConfigFile, updateConfigFile } from "../../base/config-file.ts";
 import { messageOf, UserError } from "../../base/errors.ts";
+import { isLoopback } from "../../base/proxy.ts";
 import { bareName, conform, describeProblems, isRecord, problemsOf } from "../../base/schema.ts";
 import { DEFAULT_TOOL_BUDGET, MCP_SCHEMA, SERVER_NAME, SERVER_SCHEMA, type ServerConfig } from "./schema.ts";
 
@@ -43,8 +44,6 @@ const FILE_OUTLINE = {
 
 export const configFile = ({ agentDir, cwd }: Omit<ConfigPlace, "isTrusted">, scope: "user" | "project"): string =>
   scope === "user" ? path.join(agentDir, "mcp.json") : path.join(cwd, ".pi", "mcp.json");
-
-export const isLoopback = (url: URL): boolean => /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/.test(url.hostname);
 
 /** Names that differ only in `-` and `_` would give their tools the same names. */
 export const isSameName = (a: string, b: string): boolean => a.replaceAll("-", "_") === b.replaceAll("-", "_");

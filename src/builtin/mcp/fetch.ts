@@ -2,10 +2,10 @@ import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
 import { Readable } from "node:stream";
 import type { FetchLike } from "@modelcontextprotocol/client";
-import { getProxyForUrl } from "proxy-from-env";
+import { isLoopback, proxyAgentFor } from "../../base/proxy.ts";
 import { formatSize } from "../../base/truncate.ts";
 import { VERSION } from "../../base/version.ts";
-import { isLoopback } from "./config.ts";
+import { isOffline } from "../../extensions/index.ts";
 import type { Host } from "./host.ts";
 
 const MAX_BODY_BYTES = 64 * 2 ** 20;
@@ -18,9 +18,9 @@ const WITHOUT_BODY = [204, 205, 304];
 export function fetchFor(host: Host, signal?: AbortSignal): FetchLike {
   return async (address, init = {}) => {
     const url = new URL(address);
-    const isOffline = !host.sandbox.network || !/^(?:|0|false|no)$/i.test(process.env.PI_OFFLINE ?? "");
-    if (!isLoopback(url) && isOffline) throw new Error("the network is switched off");
-    const agent = await tunnelTo(url, host.settings.httpProxy);
+    if (!isLoopback(url) && (!host.sandbox.network || isOffline(process.env)))
+      throw new Error("the network is switched off");
+    const agent = await proxyAgentFor(url, host.settings.httpProxy);
     const body = init.body?.toString();
     const headers = { "user-agent": `belay/${VERSION}`, ...Object.fromEntries(new Headers(init.headers)) };
     const options = { method: init.method, headers, agent, signal: init.signal ?? signal };
@@ -29,13 +29,6 @@ export function fetchFor(host: Host, signal?: AbortSignal): FetchLike {
     });
     return responseOf(incoming);
   };
-}
-
-async function tunnelTo(url: URL, configured?: string): Promise<http.Agent | undefined> {
-  const proxy = isLoopback(url) ? "" : configured || getProxyForUrl(url.href);
-  if (!proxy) return undefined;
-  const { HttpsProxyAgent } = await import("https-proxy-agent");
-  return new HttpsProxyAgent(proxy.includes("://") ? proxy : `http://${proxy}`);
 }
 
 function responseOf(incoming: IncomingMessage): Response {

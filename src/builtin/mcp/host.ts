@@ -5,6 +5,7 @@ export interface Host extends Pick<ExtensionContext, "agentDir" | "cwd" | "model
   settings: Pick<Settings, "httpProxy" | "sandbox">;
   sandbox: { readonly network: boolean };
   spawn: ExtensionAPI["spawn"];
+  addSecret: ExtensionAPI["addSecret"];
 }
 
 /** What a server said when it refused a request. */

@@ -1,7 +1,7 @@
 import { messageOf } from "../../base/errors.ts";
 import { type EventResult, type ExtensionAPI, type ToolDefinition, textOf } from "../../extensions/index.ts";
 import { mcpCommand } from "./command.ts";
-import { expandPrompt, promptCommands, usageOf } from "./prompts.ts";
+import { expandPrompt, type PromptCommand, promptCommands, usageOf } from "./prompts.ts";
 import { resourceTools } from "./resources.ts";
 import { Results } from "./results.ts";
 import { restoreFound, searchTool } from "./search.ts";
@@ -13,6 +13,7 @@ export default function mcp(pi: ExtensionAPI): void {
   const results = new Results(pi.getContext());
   const servers = new Servers(pi, pi.getContext(), publish);
   const published = new Map<string, ToolDefinition>();
+  let prompts: PromptCommand[] = [];
 
   function register(tool: ToolDefinition): void {
     const before = published.get(tool.name);
@@ -33,7 +34,9 @@ export default function mcp(pi: ExtensionAPI): void {
     for (const tool of tools) register(tool);
     registerSearch();
     restoreFound(pi);
-    for (const { name, prompt } of promptCommands(servers)) {
+    for (const { name } of prompts) pi.unregisterCommand(name);
+    prompts = promptCommands(servers);
+    for (const { name, prompt } of prompts) {
       pi.registerCommand(name, {
         description: prompt.description ?? prompt.title,
         argumentHint: usageOf(prompt),
@@ -52,7 +55,7 @@ export default function mcp(pi: ExtensionAPI): void {
     registerSearch();
   });
   // A prompt that is named before its server has connected is not a command yet.
-  pi.on("input", async ({ text, source }, ctx): Promise<EventResult<"input"> | undefined> => {
+  pi.on("input", async ({ text, source }): Promise<EventResult<"input"> | undefined> => {
     const [, name, args = ""] = /^\/(mcp__\w+)(?:\s+(.*))?$/s.exec(text) ?? [];
     if (!name || source === "extension") return undefined;
     try {
@@ -60,8 +63,7 @@ export default function mcp(pi: ExtensionAPI): void {
       const content = await expandPrompt(name, args, servers, results);
       return { action: "transform", text: textOf(content), images: content.filter((block) => block.type === "image") };
     } catch (error) {
-      ctx.ui.notify(messageOf(error), "error");
-      return { action: "handled" };
+      return { action: "handled", fail: messageOf(error) };
     }
   });
   pi.on("session_shutdown", async () => {

@@ -103,7 +103,7 @@ export function resourceTools(servers: Servers, results: Results): ToolDefinitio
         signal,
       );
       const blocks = contents.map((resource) => ({ type: "resource" as const, resource }));
-      return { content: results.present(blocks, server) };
+      return { content: await results.present(blocks, server) };
     },
   };
 

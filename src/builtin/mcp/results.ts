@@ -7,10 +7,6 @@ import { firstBytes, formatSize, lastBytes } from "../../base/truncate.ts";
 import type { ExtensionContext, ImageContent, InputContent } from "../../extensions/index.ts";
 
 const MAX_IMAGES = 8;
-/** In base64, as providers count it. */
-const MAX_IMAGE_LENGTH = 4.5 * 2 ** 20;
-/** How each format that providers take begins in base64. They refuse an image whose label is wrong. */
-const IMAGE_STARTS = { "image/png": "iVBORw0KGg", "image/jpeg": "/9j/", "image/gif": "R0lGOD", "image/webp": "UklGR" };
 
 /** Turns what servers return into what a model can take. What it cannot goes to files that last for the session. */
 export class Results {
@@ -23,19 +19,17 @@ export class Results {
   }
 
   /** One text of bounded size, then the images. */
-  present(blocks: ContentBlock[], server: string): InputContent[] {
+  async present(blocks: ContentBlock[], server: string): Promise<InputContent[]> {
     const images: ImageContent[] = [];
-    const binary = (data: string, label = "application/octet-stream"): string => {
-      const mimeType = Object.entries(IMAGE_STARTS).find(([, start]) => data.startsWith(start))?.[0];
-      if (mimeType && label.startsWith("image/") && data.length <= MAX_IMAGE_LENGTH && images.length < MAX_IMAGES) {
-        return `[Image ${images.push({ type: "image", data, mimeType })}]`;
-      }
+    const binary = async (data: string, label = "application/octet-stream"): Promise<string> => {
       const bytes = Buffer.from(data, "base64");
+      const image = label.startsWith("image/") && images.length < MAX_IMAGES && (await this.ctx.fitImage(bytes));
+      if (image) return `[Image ${images.push(image)}]`;
       if (label.startsWith("text/")) return decodeText(bytes);
       const extension = /^\w+\/(\w{1,5})\b/.exec(label)?.[1] ?? "bin";
       return `[${label}, ${formatSize(bytes.length)}, saved as ${this.save(bytes, extension)}]`;
     };
-    const textOf = (block: ContentBlock): string => {
+    const textOf = (block: ContentBlock): string | Promise<string> => {
       switch (block.type) {
         case "text":
           return block.text;
@@ -47,7 +41,9 @@ export class Results {
           return binary(block.data, block.mimeType);
       }
     };
-    const text = this.bounded(blocks.map(textOf).join("\n")) || "(no output)";
+    const texts: string[] = [];
+    for (const block of blocks) texts.push(await textOf(block));
+    const text = this.bounded(texts.join("\n")) || "(no output)";
     return [{ type: "text", text }, ...images];
   }
 

@@ -30,7 +30,8 @@ export class Servers {
     this.pi = pi;
     this.ctx = ctx;
     this.onChange = onChange;
-    this.host = { agentDir, cwd, modelRegistry, sandbox, settings: pi.getSettings(), spawn: pi.spawn };
+    const { spawn, addSecret } = pi;
+    this.host = { agentDir, cwd, modelRegistry, sandbox, settings: pi.getSettings(), spawn, addSecret };
     this.config = loadConfig({ agentDir, cwd, isTrusted: ctx.isProjectTrusted() });
   }
 

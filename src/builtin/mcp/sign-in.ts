@@ -1,4 +1,3 @@
-import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import http from "node:http";
@@ -11,10 +10,11 @@ import {
   type OAuthClientProvider,
   type OAuthDiscoveryState,
 } from "@modelcontextprotocol/client";
+import { openBrowser } from "../../base/browser.ts";
 import { ExitStatus, messageOf, UserError } from "../../base/errors.ts";
 import { plainText } from "../../base/plain-text.ts";
+import { isLoopback } from "../../base/proxy.ts";
 import { configuredClient } from "./authorization.ts";
-import { isLoopback } from "./config.ts";
 import type { Connection } from "./connection.ts";
 import { type Credentials, readCredentials, updateCredentials, usesOAuth, withTokens } from "./credentials.ts";
 import { fetchFor } from "./fetch.ts";
@@ -106,14 +106,6 @@ async function authorize(connection: Connection, host: Host, dialog: SignInDialo
   // A secret from mcp.json is read anew each time, not copied.
   const clientInformation = ownClient ? undefined : draft.clientInformation;
   await updateCredentials(host.agentDir, server, () => ({ ...draft, clientInformation }));
-}
-
-/** The address is on the screen too, so a missing opener costs nothing. */
-function openBrowser(url: string): void {
-  const opener = process.platform === "darwin" ? "open" : "xdg-open";
-  spawn(opener, [url], { stdio: "ignore", detached: true })
-    .on("error", () => {})
-    .unref();
 }
 
 async function discoverAt(url: string, fetchFn: FetchLike): Promise<OAuthDiscoveryState> {

@@ -9,10 +9,10 @@ import {
   type Transport,
 } from "@modelcontextprotocol/client";
 import { formatSize } from "../../base/truncate.ts";
-import type { SpawnedProcess } from "../../extensions/index.ts";
+import { keylessEnv, type SpawnedProcess } from "../../extensions/index.ts";
 import type { Host } from "./host.ts";
 import type { ServerConfig } from "./schema.ts";
-import { inheritedEnv, resolveValues } from "./values.ts";
+import { resolveValues } from "./values.ts";
 import { within } from "./within.ts";
 
 const MAX_MESSAGE_LENGTH = 32 * 2 ** 20;
@@ -58,9 +58,12 @@ export class StdioTransport implements Transport {
     const [command = "", ...args] = [config.command, ...(config.args ?? [])].map((word) => expandHome(String(word)));
     const cwd = path.resolve(host.cwd, expandHome(config.cwd ?? ""));
     if (!fs.existsSync(cwd)) throw new Error(`its folder ${cwd} does not exist`);
-    const env = await resolveValues(config.env, signal);
+    const env = await resolveValues(config.env, host, signal);
     signal.throwIfAborted();
-    const starting = host.spawn(command, args, { cwd, env: { ...inheritedEnv(host), ...env } });
+    const starting = host.spawn(command, args, {
+      cwd,
+      env: { ...keylessEnv(host.modelRegistry, host.settings), ...env },
+    });
     this.process = await starting.catch((error: unknown) => {
       throw /\s/.test(command) ? new Error(`"${command}" is not one program; its arguments go in "args"`) : error;
     });

@@ -46,7 +46,7 @@ export function serverTool(declaration: Declaration, servers: Servers, results: 
       const needsText = structuredContent !== undefined && !content.some((block) => block.type === "text");
       const structured: ContentBlock[] = needsText ? [{ type: "text", text: JSON.stringify(structuredContent) }] : [];
       const details = { server: server.name, tool: tool.name };
-      return { content: results.present([...structured, ...content], server.name), isError, details };
+      return { content: await results.present([...structured, ...content], server.name), isError, details };
     },
   };
 }

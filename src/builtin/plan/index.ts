@@ -23,19 +23,27 @@ export default function plan(pi: ExtensionAPI): void {
 
   function switchTo(isPlanning: boolean, ctx: ExtensionContext): void {
     enforce(isPlanning, ctx);
-    // A script says with each run whether it plans.
-    if (ctx.hasUI && isPlanning !== Boolean(state.get())) state.set(isPlanning);
+    // A script says with each run whether it plans, so of its switches only the one that ends planning is kept.
+    if ((ctx.hasUI || !isPlanning) && isPlanning !== Boolean(state.get())) state.set(isPlanning);
     if (isPlanning && ctx.jobs.list().some((job) => job.state === "running"))
       ctx.ui.notify("Jobs that are already running can still write. /jobs stops them.", "warning");
   }
 
   const restore = (ctx: ExtensionContext): void => {
-    if (ctx.hasUI) enforce(Boolean(state.get()), ctx);
+    enforce(Boolean(state.get()) || (!ctx.hasUI && release !== undefined), ctx);
+    if (state.get() && !ctx.hasUI)
+      ctx.ui.notify(
+        'This session is in plan mode, so nothing is written. To leave it, give "/plan" as the first prompt.',
+      );
   };
   pi.on("session_start", ({ reason }, ctx) =>
     pi.getFlag("plan") && (reason === "startup" || !ctx.hasUI) ? switchTo(true, ctx) : restore(ctx),
   );
   pi.on("session_tree", (_event, ctx) => restore(ctx));
+  // A headless run looks for the state no further back than this.
+  pi.on("session_compact", () => {
+    if (state.get()) state.set(true);
+  });
 
   pi.registerCommand("plan", {
     description: "Look without changing anything, and end with a plan to approve",

@@ -20,27 +20,28 @@ export interface Progress {
   report: string;
 }
 
-interface Observers {
-  onProgress(all: Progress[]): void;
-  onEvent(index: number, event: SessionEvent): void;
-}
+type OnProgress = (all: Progress[]) => void;
 
 /** The sub-agents of one tool call. */
 export class Delegation {
-  readonly #tasks: { assignment: Assignment; progress: Progress; index: number }[];
+  readonly #tasks: { assignment: Assignment; progress: Progress }[];
   readonly #ctx: ExtensionContext;
   readonly #signal: AbortSignal | undefined;
-  readonly #observers: Observers;
+  readonly #onProgress: OnProgress;
 
-  constructor(assignments: Assignment[], ctx: ExtensionContext, signal: AbortSignal | undefined, observers: Observers) {
-    this.#tasks = assignments.map((assignment, index) => ({
+  constructor(
+    assignments: Assignment[],
+    ctx: ExtensionContext,
+    signal: AbortSignal | undefined,
+    onProgress: OnProgress,
+  ) {
+    this.#tasks = assignments.map((assignment) => ({
       assignment,
-      index,
       progress: { name: assignment.name, status: "waiting", activity: "", turns: 0, cost: 0, report: "" },
     }));
     this.#ctx = ctx;
     this.#signal = signal;
-    this.#observers = observers;
+    this.#onProgress = onProgress;
   }
 
   get progress(): Progress[] {
@@ -50,7 +51,7 @@ export class Delegation {
   async runTogether(): Promise<void> {
     const queue = this.#tasks.values();
     const work = async (): Promise<void> => {
-      for (const { assignment, progress, index } of queue) await this.#run(assignment, progress, index);
+      for (const { assignment, progress } of queue) await this.#run(assignment, progress);
     };
     await Promise.all(Array.from({ length: MAX_AT_ONCE }, work));
   }
@@ -58,24 +59,23 @@ export class Delegation {
   /** Each step is given the report of the one before. The first failure ends the chain. */
   async runInOrder(): Promise<void> {
     let previous = "";
-    for (const { assignment, progress, index } of this.#tasks) {
+    for (const { assignment, progress } of this.#tasks) {
       const template = assignment.prompt.includes("{previous}")
         ? assignment.prompt
         : `${assignment.prompt}\n\n{previous}`;
-      await this.#run({ ...assignment, prompt: template.split("{previous}").join(previous).trim() }, progress, index);
+      await this.#run({ ...assignment, prompt: template.split("{previous}").join(previous).trim() }, progress);
       if (progress.status !== "done") return;
       previous = progress.report;
     }
   }
 
-  async #run({ name: _, ...options }: Assignment, progress: Progress, index: number): Promise<void> {
+  async #run(options: Assignment, progress: Progress): Promise<void> {
     if (this.#signal?.aborted) return;
     const update = (change: Partial<Progress>): void => {
       Object.assign(progress, change);
-      this.#observers.onProgress(this.progress);
+      this.#onProgress(this.progress);
     };
     const onEvent = (event: SessionEvent): void => {
-      this.#observers.onEvent(index, event);
       if (event.type === "tool_execution_start") update({ activity: this.#describe(event.toolName, event.args) });
       if (event.type === "turn_end")
         update({ turns: progress.turns + 1, cost: progress.cost + event.message.usage.cost.total });

@@ -3,7 +3,6 @@ import { didYouMean } from "../../base/suggest.ts";
 import { firstBytes } from "../../base/truncate.ts";
 import { type ExtensionAPI, textResult } from "../../extensions/index.ts";
 import { type AgentDefinition, loadAgents } from "./agents.ts";
-import { CHILD_EVENTS, type ChildEvent } from "./child-events.ts";
 import { type Assignment, Delegation, MAX_AT_ONCE, type Progress } from "./delegation.ts";
 
 const NAME = "subagent";
@@ -46,17 +45,13 @@ export default function subagent(pi: ExtensionAPI): void {
     parameters: PARAMETERS,
     // Calls that ran together would pass the limit on sub-agents at work.
     executionMode: "sequential",
-    async execute(toolCallId, { task, tasks = [], chain = [], ...shared }, signal, onUpdate, ctx) {
+    async execute(_id, { task, tasks = [], chain = [], ...shared }, signal, onUpdate, ctx) {
       const [given, another] = [task ? [{ task }] : [], tasks, chain].filter((list) => list.length > 0);
       if (!given || another) throw new Error("Not run: give exactly one of task, tasks and chain.");
       const assignments = given.map((one) => assignmentOf({ ...shared, ...one }, agents, pi.getActiveTools()));
-      const delegation = new Delegation(assignments, ctx, signal, {
-        onProgress: (all) => onUpdate?.(textResult(all.map(summaryOf).join("\n"), { agents: all })),
-        onEvent(index, event) {
-          const agentName = assignments[index]?.name ?? NAME;
-          pi.events.emit(CHILD_EVENTS, { toolCallId, index, agentName, event } satisfies ChildEvent);
-        },
-      });
+      const delegation = new Delegation(assignments, ctx, signal, (all) =>
+        onUpdate?.(textResult(all.map(summaryOf).join("\n"), { agents: all })),
+      );
       await (given === chain ? delegation.runInOrder() : delegation.runTogether());
       const all = delegation.progress;
       const text = reportOf(all, given === chain, ctx.outputLimits.maxBytes);

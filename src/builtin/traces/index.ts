@@ -1,5 +1,4 @@
 import type { ExtensionAPI, ExtensionContext } from "../../extensions/index.ts";
-import { CHILD_EVENTS, type ChildEvent } from "../subagent/child-events.ts";
 import { openCollector } from "./collector.ts";
 import { modelAttributes, usageAttributes } from "./conventions.ts";
 import { endpointOf } from "./endpoint.ts";
@@ -44,15 +43,15 @@ export default function traces(pi: ExtensionAPI): void {
       run?.recordRequest(compactingSince, { ...currentModel(), ...usageAttributes(usage), "belay.compaction": true });
   });
 
-  pi.events.on(CHILD_EVENTS, (data) => {
-    const { toolCallId, index, agentName, event } = data as ChildEvent;
-    const key = `${toolCallId} ${index}`;
-    if (event.type === "agent_start" && !children.has(key))
-      children.set(key, new RunTrace(tracing, agentName, {}, run?.toolSpan(toolCallId)));
-    children.get(key)?.record(event);
+  pi.on("child_event", ({ childId, name, parentToolCallId = "", event }) => {
+    if (event.type === "agent_start" && !children.has(childId)) {
+      const spans = [run, ...children.values()].map((caller) => caller?.toolSpan(parentToolCallId));
+      children.set(childId, new RunTrace(tracing, name, {}, spans.find(Boolean)));
+    }
+    children.get(childId)?.record(event);
     if (event.type !== "agent_settled") return;
-    children.get(key)?.end(event.outcome, event.cost);
-    children.delete(key);
+    children.get(childId)?.end(event.outcome, event.cost);
+    children.delete(childId);
   });
 
   pi.on("session_shutdown", () => {

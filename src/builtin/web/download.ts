@@ -5,13 +5,12 @@ import https, { type RequestOptions } from "node:https";
 import { isIP } from "node:net";
 import { pipeline, type Readable, type Transform } from "node:stream";
 import zlib from "node:zlib";
-import { getProxyForUrl } from "proxy-from-env";
+import { proxyAgentFor } from "../../base/proxy.ts";
 import { VERSION } from "../../base/version.ts";
 import { type AddressPolicy, permittedAddresses } from "./addresses.ts";
 
 export const MAX_BODY_BYTES = 5 * 2 ** 20;
 const MAX_REDIRECTS = 10;
-const THIS_MACHINE = /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/;
 const REDIRECTS = [301, 302, 303, 307, 308];
 
 const HEADERS = {
@@ -85,10 +84,8 @@ async function get(url: URL, options: DownloadOptions): Promise<IncomingMessage>
 async function routeTo(url: URL, addresses: LookupAddress[], configured?: string): Promise<RequestOptions> {
   const [first] = addresses.toSorted((a, b) => a.family - b.family);
   if (!first) throw new Error(`${url.hostname} has no address.`);
-  const proxy = THIS_MACHINE.test(url.hostname) ? "" : configured || getProxyForUrl(url.href);
-  if (proxy) {
-    const { HttpsProxyAgent } = await import("https-proxy-agent");
-    const agent = new HttpsProxyAgent(proxy.includes("://") ? proxy : `http://${proxy}`);
+  const agent = await proxyAgentFor(url, configured);
+  if (agent) {
     const isName = !isIP(url.hostname.replace(/[[\]]/g, ""));
     return { agent, hostname: first.address, servername: isName ? url.hostname : undefined };
   }

@@ -1,5 +1,5 @@
 import { firstBytes } from "../../base/truncate.ts";
-import { type ExtensionAPI, textResult } from "../../extensions/index.ts";
+import { type ExtensionAPI, isOffline, textResult } from "../../extensions/index.ts";
 import type { Page } from "./page.ts";
 
 const PARAMETERS = {
@@ -32,9 +32,9 @@ export default function web(pi: ExtensionAPI): void {
       let page = offset > 0 && last?.asked === url ? last.page : undefined;
       if (!page) {
         const { webFetch, httpProxy: proxy } = pi.getSettings();
-        const isOffline = !/^(?:|0|false|no)$/i.test(process.env.PI_OFFLINE ?? "");
         const { fetchPage } = await import("./page.ts");
-        const fetched = await fetchPage(url, { allowHosts: webFetch.allowHosts ?? [], isOffline, proxy, signal });
+        const policy = { allowHosts: webFetch.allowHosts ?? [], isOffline: isOffline(process.env) };
+        const fetched = await fetchPage(url, { ...policy, proxy, signal });
         // Masked whole, since a secret that straddles two parts would not be recognised.
         page = ctx.maskSecrets(fetched);
         last = { asked: url, page };

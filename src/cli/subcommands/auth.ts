@@ -1,4 +1,3 @@
-import { spawn } from "node:child_process";
 import readline from "node:readline";
 import { Writable } from "node:stream";
 import { parseArgs } from "node:util";
@@ -6,6 +5,7 @@ import { login, loginChoices, logout } from "../../ai/auth/login.ts";
 import type { LoginCallbacks } from "../../ai/auth/sign-in.ts";
 import { ModelRegistry } from "../../ai/registry.ts";
 import { requireProvider, resolveModel } from "../../ai/select-model.ts";
+import { openBrowser } from "../../base/browser.ts";
 import { ExitStatus, messageOf, UserError } from "../../base/errors.ts";
 import { plainText } from "../../base/plain-text.ts";
 import { didYouMean } from "../../base/suggest.ts";
@@ -71,15 +71,6 @@ function ask({ message, secret, signal }: Parameters<LoginCallbacks["onPrompt"]>
       lines.close();
     });
   });
-}
-
-function openBrowser(url: string): void {
-  const openers: Record<string, string[]> = { darwin: ["open"], win32: ["rundll32", "url.dll,FileProtocolHandler"] };
-  const [command = "xdg-open", ...args] = openers[process.platform] ?? [];
-  // The address is on the screen too, so a missing opener costs nothing.
-  spawn(command, [...args, url], { stdio: "ignore", detached: true })
-    .on("error", () => {})
-    .unref();
 }
 
 function terminalCallbacks(useBrowser: boolean): LoginCallbacks {

@@ -112,6 +112,8 @@ function hostOf({ agentDir, cwd, settings }: ProjectConfig): Host {
     sandbox,
     modelRegistry: new ModelRegistry({ agentDir, settings: { oauthClientIds, proxy } }),
     spawn: (command, args, options = {}) => spawnProcess(command, args, options),
+    // Nothing here reaches a model.
+    addSecret() {},
   };
 }
 

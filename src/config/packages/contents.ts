@@ -13,6 +13,8 @@ import { isInstalled, type PackageSource, parseSource } from "./source.ts";
 
 interface Reporter {
   warn: Warn;
+  /** Hears of a package that may hold extensions and cannot be had. Defaults to `warn`. */
+  fail?: Warn;
   onProgress?(message: string): void;
 }
 
@@ -39,21 +41,23 @@ export function activePackages(config: ProjectConfig, warn?: Warn): ActivePackag
   return [...active.values()];
 }
 
-/** What the packages in the settings offer. A package that cannot be had is a warning, and the others still load. */
+/** What the packages in the settings offer. A package that cannot be had is reported, and the others still load. */
 export async function configuredResources(
   config: ProjectConfig,
   kinds: readonly ResourceKind[],
   reporter: Reporter,
 ): Promise<Resource[]> {
   const resources: Resource[] = [];
-  for (const { scope, source, entry, amendment } of kinds.length > 0 ? activePackages(config, reporter.warn) : []) {
+  const fail = (kinds.includes("extensions") && reporter.fail) || reporter.warn;
+  for (const { scope, source, entry, amendment } of kinds.length > 0 ? activePackages(config, fail) : []) {
     try {
       if (!isInstalled(source)) await fetchPackage(config, source, reporter);
       const entries = amendment ? [entry, amendment] : [entry];
       resources.push(...(await packageResources(source, { kinds, scope, entries }, reporter.warn)));
     } catch (error) {
       const remove = `belay remove ${scope === "project" ? "-l " : ""}${source.label}`;
-      reporter.warn(`The package ${source.label} is not loaded. ${messageOf(error)}\nTo do without it: ${remove}`);
+      const report = entry.extensions?.length === 0 && !amendment ? reporter.warn : fail;
+      report(`The package ${source.label} is not loaded. ${messageOf(error)}\nTo do without it: ${remove}`);
     }
   }
   return resources;

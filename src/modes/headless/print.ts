@@ -11,10 +11,15 @@ export interface PrintOptions {
   /** Print every event as a line of JSON, rather than the answer. */
   json: boolean;
   verbose: boolean;
+  /** A flag that cannot be kept if no prompt reaches the model. */
+  runNeededBy?: string;
 }
 
 /** Runs the prompts one after another, stopping at the first that does not succeed. Resolves to the exit status. */
-export function runPrint(handle: SessionHandle, { prompts, json, verbose }: PrintOptions): Promise<number> {
+export function runPrint(
+  handle: SessionHandle,
+  { prompts, json, verbose, runNeededBy }: PrintOptions,
+): Promise<number> {
   return runHeadless(handle, async (output) => {
     const { snapshot, events } = await handle.watch();
     for (const notice of snapshot.notices) tell(notice.message);
@@ -30,6 +35,10 @@ export function runPrint(handle: SessionHandle, { prompts, json, verbose }: Prin
     })();
     const outcome = await runPrompts(handle, prompts).finally(() => handle.close().then(() => following));
 
+    if (!outcome && runNeededBy) {
+      tell(`No prompt reached the model, so --${runNeededBy} is not met. Give a task, not only a command.`);
+      return ExitStatus.failed;
+    }
     if (outcome?.status === "done" && outcome.answer && !json) {
       const answer = process.stdout.isTTY ? plainText(outcome.answer) : outcome.answer;
       output.write(answer.endsWith("\n") ? answer : `${answer}\n`);

@@ -3,6 +3,7 @@ import { resolveUserPath } from "../../config/folders.ts";
 import type { EventBus, ExtensionAPI } from "../../extensions/api.ts";
 import type { Extension, Handler } from "../../extensions/extension.ts";
 import type { ToolDefinition } from "../../extensions/tool.ts";
+import { addSecret } from "../masker.ts";
 import { appendEntry, sendMessage, sendUserMessage } from "./messages.ts";
 import { providerConfigOf } from "./providers.ts";
 import type { ExtensionRuntime } from "./runtime.ts";
@@ -26,6 +27,8 @@ export function createApi(runtime: ExtensionRuntime, extension: Extension): Exte
     };
   const inBackground = (name: string, work: Promise<unknown>): void =>
     hooks.track(work.catch((error: unknown) => runtime.report(extension, name, error)));
+  const send = (name: string, action: () => Promise<void>): void =>
+    inBackground(name, runtime.runs.settling?.then(action) ?? action());
   const announceMcpServers = async (): Promise<void> => {
     if (extension.state !== "started") return;
     await hooks.emit({ type: "mcp_servers_change", servers: runtime.mcpServers() });
@@ -47,6 +50,7 @@ export function createApi(runtime: ExtensionRuntime, extension: Extension): Exte
       if (typeof command?.handler !== "function") throw new TypeError(`The command "${name}" needs a handler.`);
       extension.commands.set(name, command);
     },
+    unregisterCommand: (name) => void extension.commands.delete(name),
     registerShortcut: (shortcut, options) => void extension.shortcuts.set(shortcut, options),
     registerFlag: (name, flag) => void extension.flags.set(name, flag),
     getFlag: (name) => session.library.flags[name] ?? extension.flags.get(name)?.default,
@@ -54,10 +58,10 @@ export function createApi(runtime: ExtensionRuntime, extension: Extension): Exte
     registerEntryRenderer: (type, renderer) => void extension.entryRenderers.set(type, renderer as never),
     registerToolRenderer: (resolver) => void extension.toolRenderers.push(resolver),
     registerMarkdownTransformer(transform, options) {
-      extension.transformers.push({
+      extension.transformer = {
         transform,
         types: options?.messageTypes ?? ["user", "assistant", "assistant-thinking"],
-      });
+      };
     },
     registerProvider: whileLoaded((name, config) => {
       if (typeof name !== "string") throw new TypeError("registerProvider takes a name and a configuration.");
@@ -78,10 +82,11 @@ export function createApi(runtime: ExtensionRuntime, extension: Extension): Exte
       if (extension.mcpServers.delete(name)) inBackground("unregisterMcpServer", announceMcpServers());
     },
     getMcpServers: () => runtime.mcpServers(),
+    addSecret: (value) => addSecret(registry, value),
 
-    sendMessage: whileLoaded((message, options) => inBackground("sendMessage", sendMessage(session, message, options))),
+    sendMessage: whileLoaded((message, options) => send("sendMessage", () => sendMessage(session, message, options))),
     sendUserMessage: whileLoaded((content, options) =>
-      inBackground("sendUserMessage", sendUserMessage(session, content, options)),
+      send("sendUserMessage", () => sendUserMessage(session, content, options)),
     ),
     appendEntry: store,
     appendUsage: whileLoaded(({ kind, provider, model, usage, note }) => {
@@ -149,7 +154,7 @@ function createBus(runtime: ExtensionRuntime, extension: Extension): EventBus {
       const listeners = channels.get(channel) ?? new Set();
       const guarded = async (data: unknown): Promise<void> => {
         try {
-          await listener(data);
+          await extension.run(() => listener(data));
         } catch (error) {
           runtime.report(extension, `events.on("${channel}")`, error);
         }

@@ -14,7 +14,8 @@ const depthOf = ({ parent }: AgentSession): number => (parent ? depthOf(parent) 
 export async function runChild(
   runtime: ExtensionRuntime,
   parent: AgentSession,
-  { prompt, systemPrompt, model, tools, signal: given, onEvent }: ChildOptions,
+  { prompt, name = "agent", systemPrompt, model, tools, signal: given, onEvent }: ChildOptions,
+  parentToolCallId: string | undefined,
 ): Promise<ChildResult> {
   if (depthOf(parent) >= MAX_DEPTH)
     throw new UserError(`Child sessions nest only ${MAX_DEPTH} deep. Do the task here.`);
@@ -40,6 +41,13 @@ export async function runChild(
     });
     child.subscribe((event) => {
       if (event.type === "turn_end") turns++;
+      runtime.hooks.notify({
+        type: "child_event",
+        childId: child.history.getSessionId(),
+        name,
+        parentToolCallId,
+        event,
+      });
       onEvent?.(event);
     });
     signal.addEventListener("abort", stop);

@@ -17,7 +17,7 @@ import { sendMessage, sendUserMessage } from "./messages.ts";
 import type { ExtensionRuntime } from "./runtime.ts";
 
 /** `session` is the runtime's own or, for a call that a child makes, that child. */
-export function createContext(runtime: ExtensionRuntime, session: AgentSession): ExtensionContext {
+export function createContext(runtime: ExtensionRuntime, session: AgentSession, toolCallId?: string): ExtensionContext {
   const { root, dialogs, models, work } = session;
   const live = liveProperties({
     hasUI: () => dialogs.canAsk,
@@ -66,7 +66,16 @@ export function createContext(runtime: ExtensionRuntime, session: AgentSession):
       return runUserCommand(session.workbench.confined, command, { signal: work.signal, ...options });
     },
     maskSecrets: (value) => session.workbench.site.masker.maskDeep(value),
-    runChild: async (options) => (await import("./child.ts")).runChild(runtime, session, options),
+    async fitImage(bytes) {
+      const [{ imageTypeOf }, { resizeImage }] = await Promise.all([
+        import("../../tools/images/formats.ts"),
+        import("../../tools/images/resize.ts"),
+      ]);
+      const mimeType = imageTypeOf(bytes);
+      const image = mimeType && (await resizeImage(bytes, mimeType, { signal: work.signal }));
+      return image ? { type: "image", data: image.data, mimeType: image.mimeType } : undefined;
+    },
+    runChild: async (options) => (await import("./child.ts")).runChild(runtime, session, options, toolCallId),
   };
   return Object.assign(live, fixed);
 }
@@ -85,13 +94,16 @@ export function toolContext(
       toolCall,
       { tools: () => session.toolbox.callable, runTool: (call) => passGate(session, call, parentId) },
       AbortSignal.any([signal, parentSignal].filter((given) => given !== undefined)),
-      (partial) => onUpdate?.(partial),
+      (partialResult) => {
+        onUpdate?.(partialResult);
+        session.extensions?.hooks.notify({ type: "tool_execution_update", ...identity, args, partialResult });
+      },
     );
     const isError = result.isError === true;
     await session.extensions?.hooks.emit({ type: "tool_execution_end", ...identity, result, isError });
     return { toolCall, result, isError };
   };
-  return Object.assign(createContext(runtime, session), { tools: session.toolbox.callable, executeTool });
+  return Object.assign(createContext(runtime, session, parentId), { tools: session.toolbox.callable, executeTool });
 }
 
 export function commandContext(runtime: ExtensionRuntime): ExtensionCommandContext {

@@ -59,26 +59,30 @@ export class Guards {
       input: call.args,
       content: result.content,
       details: result.details,
+      structuredContent: result.structuredContent,
       isError: result.isError === true,
       usage: result.usage,
     };
     for await (const change of hooks.results(event, { context: this.contextOf(call) })) {
-      if (Array.isArray(change.content)) event.content = change.content;
+      if (Array.isArray(change.content))
+        Object.assign(event, { content: change.content, structuredContent: undefined });
+      event.structuredContent = change.structuredContent ?? event.structuredContent;
       event.details = change.details ?? event.details;
       event.isError = change.isError ?? event.isError;
       event.usage = change.usage ?? event.usage;
     }
-    const { content, details, isError, usage } = event;
-    return { ...result, content, details, isError, usage };
+    const { content, details, structuredContent, isError, usage } = event;
+    return { ...result, content, details, structuredContent, isError, usage };
   }
 
   /** Undefined if an extension has dealt with it. */
   async filterInput(input: Input): Promise<Input | undefined> {
     const event = { type: "input" as const, ...input };
     for await (const result of this.runtime.hooks.results(event)) {
+      if (result.action === "handled" && result.fail) throw new UserError(result.fail, ExitStatus.failed);
       if (result.action === "handled") return undefined;
       if (result.action === "transform")
-        Object.assign(event, { text: result.text, images: result.images ?? event.images });
+        Object.assign(event, { text: result.text ?? event.text, images: result.images ?? event.images });
     }
     return event;
   }

@@ -54,31 +54,29 @@ export async function sendUserMessage(
   } else await sending;
 }
 
-export function storeDrafts(session: AgentSession, drafts: EntryDraft[]): void {
+export function storeDraft(session: AgentSession, draft: EntryDraft): void {
   const { history, feed } = session;
-  for (const draft of drafts) {
-    switch (draft.type) {
-      case "custom":
-        appendEntry(session, draft.customType, draft.data);
-        break;
-      case "custom_message": {
-        const message = customMessage(draft);
-        feed.emit({ type: "message_start", message });
-        session.store(message);
-        break;
-      }
-      case "context_edit":
-        history.appendContextEdit(draft.targetId, draft.replacement);
-        session.announceContext("edit");
-        break;
-      case "compaction": {
-        const { summary, firstKeptEntryId, details, usage } = draft;
-        history.appendCompaction(summary, firstKeptEntryId, session.contextTokens(), details, true, usage);
-        session.announceContext("compaction");
-        break;
-      }
-      default:
-        throw new TypeError("An entry must be of type custom, custom_message, context_edit or compaction.");
+  switch (draft.type) {
+    case "custom":
+      appendEntry(session, draft.customType, draft.data);
+      break;
+    case "custom_message": {
+      const message = customMessage(draft);
+      feed.emit({ type: "message_start", message });
+      session.store(message);
+      break;
     }
+    case "context_edit":
+      history.appendContextEdit(draft.targetId, draft.replacement);
+      session.announceContext("edit");
+      break;
+    case "compaction": {
+      const { summary, firstKeptEntryId, details, usage } = draft;
+      history.appendCompaction(summary, firstKeptEntryId, session.contextTokens(), details, true, usage);
+      session.announceContext("compaction");
+      break;
+    }
+    default:
+      throw new TypeError("An entry must be of type custom, custom_message, context_edit or compaction.");
   }
 }

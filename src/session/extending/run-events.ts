@@ -2,12 +2,13 @@ import type { AgentEvent } from "../../agent/events.ts";
 import type { AssistantMessageEvent } from "../../ai/contract.ts";
 import { type Context, textOf } from "../../ai/messages.ts";
 import { messageOf } from "../../base/errors.ts";
-import type { ExtensionEvent, SettleResult } from "../../extensions/events.ts";
+import type { ExtensionEvent, SettleResult, SystemPromptOptions } from "../../extensions/events.ts";
 import { type CustomMessage, convertToLlm, type SessionMessage } from "../../history/messages.ts";
 import type { Outcome } from "../../protocol/events.ts";
+import type { AgentSession } from "../agent-session.ts";
 import type { Input } from "../inbox.ts";
 import { buildSystemPrompt, promptOptionsOf } from "../system-prompt.ts";
-import { customMessage, storeDrafts, systemMessageOf } from "./messages.ts";
+import { customMessage, storeDraft, systemMessageOf } from "./messages.ts";
 import type { ExtensionRuntime } from "./runtime.ts";
 
 type Boundary = ExtensionEvent<"turn_end" | "agent_before_settle">;
@@ -18,6 +19,8 @@ export class RunEvents {
   wantsAnotherTurn = false;
   /** From `agent_start` until `agent_end`. */
   isLooping = false;
+  /** Set while the handlers of `agent_settled` run. */
+  settling: Promise<void> | undefined;
   private turnIndex = 0;
   private readonly runtime: ExtensionRuntime;
 
@@ -30,12 +33,14 @@ export class RunEvents {
     const { hooks, session } = this.runtime;
     if (!hooks.has("before_agent_start")) return [];
     const options = promptOptionsOf(session);
+    const followTools = toolFollower(session, options);
     const blocks = typeof prompt.content === "string" ? [] : prompt.content;
     const images = blocks.filter((block) => block.type === "image");
     const event: ExtensionEvent<"before_agent_start"> = {
       type: "before_agent_start",
       systemPromptOptions: options,
       get systemPrompt() {
+        followTools();
         return buildSystemPrompt(session, options);
       },
       ...(prompt.role === "user"
@@ -46,7 +51,10 @@ export class RunEvents {
     for await (const { message, systemPrompt } of hooks.results(event)) {
       if (message) messages.push(customMessage(message));
       if (typeof systemPrompt === "string") options.forceSystemPrompt = systemPrompt;
+      session.promptOfRun = event.systemPrompt;
     }
+    // A prompt that nobody changed goes on following the tools during the run.
+    session.promptOfRun = undefined;
     if (event.systemPrompt !== session.systemPrompt) session.promptOfRun = event.systemPrompt;
     return messages;
   }
@@ -54,7 +62,9 @@ export class RunEvents {
   /** Changes the message in place, because the loop goes on with the same object. */
   async beforeStoring(message: SessionMessage): Promise<void> {
     for await (const result of this.runtime.hooks.results({ type: "message_end", message })) {
-      if (result.message?.role === message.role) Object.assign(message, result.message);
+      if (result.message?.role !== message.role) continue;
+      for (const key of Object.keys(message)) if (!(key in result.message)) Reflect.deleteProperty(message, key);
+      Object.assign(message, result.message);
     }
   }
 
@@ -105,17 +115,32 @@ export class RunEvents {
 
   /** How the run ends, or undefined if the extensions want it to go on. */
   async settle(outcome: Outcome): Promise<Outcome | undefined> {
-    if (!this.runtime.hooks.has("agent_before_settle")) return outcome;
+    if (outcome.status === "interrupted" || !this.runtime.hooks.has("agent_before_settle")) return outcome;
     const isDone = outcome.status === "done";
     const decision = await this.decide({
       type: "agent_before_settle",
-      ...this.boundary(isDone ? "completed" : outcome.status === "interrupted" ? "aborted" : "error"),
+      ...this.boundary(isDone ? "completed" : "error"),
       answer: isDone ? outcome.answer : "",
     });
     if (!isDone) return outcome;
     if (decision.fail) return { status: "failed", reason: decision.fail };
     if (decision.continue && this.canContinue()) return undefined;
     return { status: "done", answer: decision.answer ?? outcome.answer };
+  }
+
+  announceSettled(event: ExtensionEvent<"agent_settled">): void {
+    const { hooks } = this.runtime;
+    if (!hooks.has(event.type)) return;
+    let release = (): void => {};
+    const settling = new Promise<void>((resolve) => {
+      release = resolve;
+    });
+    this.settling = settling;
+    const handled = hooks.emit(event).then(() => {
+      if (this.settling === settling) this.settling = undefined;
+      release();
+    });
+    hooks.track(handled);
   }
 
   private async endTurn({ message, toolResults }: AgentEvent & { type: "turn_end" }): Promise<void> {
@@ -162,10 +187,13 @@ export class RunEvents {
       const fields = Object.entries({ entries, continue: goesOn, fail, answer });
       Object.assign(event, Object.fromEntries(fields.filter(([, value]) => value !== undefined)));
     }
-    try {
-      storeDrafts(session, event.entries);
-    } catch (error) {
-      session.dialogs.notify(`An extension's entries from ${event.type} were not stored. ${messageOf(error)}`, "error");
+    // A bad entry must not cost those of other extensions, on which going on may depend.
+    for (const draft of [event.entries].flat()) {
+      try {
+        storeDraft(session, draft);
+      } catch (error) {
+        session.dialogs.notify(`An extension's entry from ${event.type} was not stored. ${messageOf(error)}`, "error");
+      }
     }
     session.inbox.storeAsides();
     return event;
@@ -176,4 +204,18 @@ export class RunEvents {
     const { messages, inbox } = this.runtime.session;
     return inbox.size > 0 || convertToLlm(messages.slice(-1))[0]?.role !== "assistant";
   }
+}
+
+/** A function that brings the active tools and `options` in line, whichever of the two a handler has changed. */
+function toolFollower(session: AgentSession, options: SystemPromptOptions): () => void {
+  let agreed = String(options.selectedTools);
+  return () => {
+    if (String(options.selectedTools) !== agreed) session.toolbox.setActive(options.selectedTools);
+    const { selectedTools, toolSnippets, toolGuidelines } = promptOptionsOf(session);
+    if (String(selectedTools) === agreed) return;
+    agreed = String(selectedTools);
+    options.selectedTools = selectedTools;
+    options.toolSnippets = { ...toolSnippets, ...options.toolSnippets };
+    options.toolGuidelines = { ...toolGuidelines, ...options.toolGuidelines };
+  };
 }

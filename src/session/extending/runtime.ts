@@ -12,6 +12,7 @@ import type { ExtensionEvent, RegisteredMcpServer } from "../../extensions/event
 import { Extension } from "../../extensions/extension.ts";
 import { type HookHost, Hooks } from "../../extensions/hooks.ts";
 import type { ModuleHost } from "../../extensions/loader.ts";
+import { catchStrays, type Scope } from "../../extensions/strays.ts";
 import type { ToolDefinition } from "../../extensions/tool.ts";
 import type { AgentSession } from "../agent-session.ts";
 import type { Start } from "../library.ts";
@@ -22,6 +23,9 @@ import { RunEvents } from "./run-events.ts";
 import { Screen } from "./screen.ts";
 
 const SHUTDOWN_GRACE_MS = 5000;
+const NAME_KINDS = ["tools", "commands", "flags"] as const;
+
+type NameKind = (typeof NAME_KINDS)[number];
 
 interface NamedCommand {
   name: string;
@@ -50,20 +54,24 @@ export class ExtensionRuntime implements HookHost {
     session.options.terminal?.contribute(contributionsOf(this));
   }
 
-  report({ path }: Extension, event: string, error: unknown): void {
-    this.session.feed.emit({ type: "extension_error", extensionPath: path, event, error: messageOf(error) });
+  report({ path }: { path: string }, event: string, error: unknown): void {
+    const { feed, dialogs, library } = this.session;
+    if (library.hasBegun) feed.emit({ type: "extension_error", extensionPath: path, event, error: messageOf(error) });
+    // Nobody is watching yet, and a notice is kept for whoever comes.
+    else dialogs.notify(`${path} failed in ${event}: ${messageOf(error)}`, "error");
   }
 
   /** A file that no longer loads is reported, and its last good version runs in its place. */
   async loadFile(sourceInfo: SourceInfo, isReadAgain: boolean): Promise<void> {
     const { path } = sourceInfo;
-    const { library } = this.session;
+    const { library, dialogs } = this.session;
     const { loadExtensionModule, loadFailure } = await import("../../extensions/loader.ts");
     const known = this.lastGood.get(path);
+    const scope = catchStrays(sourceInfo, (error) => this.report(sourceInfo, "the background", error));
     const run = (factory: ExtensionFactory): Promise<void> =>
-      this.load(sourceInfo, factory).catch((error: unknown) => Promise.reject(loadFailure(path, error)));
+      this.load(sourceInfo, factory, scope).catch((error: unknown) => Promise.reject(loadFailure(path, error)));
     try {
-      const factory = (!isReadAgain && known) || (await loadExtensionModule(path, this.moduleHost()));
+      const factory = (!isReadAgain && known) || (await scope(() => loadExtensionModule(path, this.moduleHost())));
       await run(factory);
       this.lastGood.set(path, factory);
     } catch (error) {
@@ -74,14 +82,15 @@ export class ExtensionRuntime implements HookHost {
           () => true,
           () => false,
         ));
-      library.failedToLoad(isKept ? `${messageOf(error)}\nIts last working version stays in use.` : error);
+      if (isKept) dialogs.notify(`${messageOf(error)}\nIts last working version stays in use.`, "error");
+      else library.failedToLoad(error);
     }
   }
 
-  async load(sourceInfo: SourceInfo, factory: ExtensionFactory): Promise<void> {
-    const extension = new Extension(sourceInfo);
+  async load(sourceInfo: SourceInfo, factory: ExtensionFactory, scope?: Scope): Promise<void> {
+    const extension = new Extension(sourceInfo, scope);
     try {
-      await factory(createApi(this, extension));
+      await extension.run(() => factory(createApi(this, extension)));
     } catch (error) {
       await extension.unload();
       throw error;
@@ -112,14 +121,14 @@ export class ExtensionRuntime implements HookHost {
     this.session.workbench.site.liftRestrictions();
   }
 
-  /** Of two installed tools with one name, the one that loaded first is used. */
+  /** Of two tools with one name, the one that loaded first is used. Built-ins load last. */
   offer(extension: Extension, tool: ToolDefinition, session = this.session): void {
     if (this.extensions.find(({ tools }) => tools.has(tool.name)) !== extension) return;
     session.toolbox.register({
       ...tool,
       sourceInfo: extension.sourceInfo,
       execute: (id, args, signal, onUpdate) =>
-        tool.execute(id, args, signal, onUpdate, toolContext(this, session, id, signal)),
+        extension.run(() => tool.execute(id, args, signal, onUpdate, toolContext(this, session, id, signal))),
     });
   }
 
@@ -133,30 +142,36 @@ export class ExtensionRuntime implements HookHost {
     );
   }
 
-  replaces({ tools = [], commands = {}, flags = {} }: Builtin): boolean {
-    return this.extensions.some(
-      (extension) =>
-        extension.sourceInfo.source !== "builtin" &&
-        (tools.some((name) => extension.tools.has(name)) ||
-          Object.keys(commands).some((name) => extension.commands.has(name)) ||
-          Object.keys(flags).some((name) => extension.flags.has(name))),
-    );
+  /** What the installed extensions leave of a built-in. Nothing, if one has taken the name that it is known by. */
+  remainderOf(own: string, builtin: Builtin): Builtin | undefined {
+    const { tools = [], commands = {}, flags = {} } = builtin;
+    const names = { tools, commands: Object.keys(commands), flags: Object.keys(flags) };
+    if (NAME_KINDS.some((kind) => names[kind].includes(own) && this.isTaken(kind, own))) return undefined;
+    const free = <Value>(kind: NameKind, all: Record<string, Value>): Record<string, Value> =>
+      Object.fromEntries(Object.entries(all).filter(([name]) => !this.isTaken(kind, name)));
+    return {
+      ...builtin,
+      tools: tools.filter((name) => !this.isTaken("tools", name)),
+      commands: free("commands", commands),
+      flags: free("flags", flags),
+    };
   }
 
   commands(): NamedCommand[] {
-    return this.extensions.flatMap((extension) =>
-      [...extension.commands].map(([name, command]) => {
-        const owners = this.extensions.filter(({ commands }) => commands.has(name));
-        return { name: owners.length > 1 ? `${name}:${owners.indexOf(extension) + 1}` : name, command, extension };
-      }),
-    );
+    const all = this.extensions
+      .flatMap((extension) => [...extension.commands].map(([name, command]) => ({ name, command, extension })))
+      .filter(({ name, extension }) => !extension.isBuiltin || !this.isTaken("commands", name));
+    return all.map((one) => {
+      const namesakes = all.filter(({ name }) => name === one.name);
+      return namesakes.length > 1 ? { ...one, name: `${one.name}:${namesakes.indexOf(one) + 1}` } : one;
+    });
   }
 
   /** False if there is no such command. Its failure ends a headless run, and is reported anywhere else. */
   async runCommand(name: string, args: string): Promise<boolean> {
     const found = this.commands().find((candidate) => candidate.name === name);
     try {
-      await found?.command.handler(args, commandContext(this));
+      await found?.extension.run(() => found.command.handler(args, commandContext(this)));
     } catch (error) {
       if (!this.session.isAttended) throw new UserError(`/${name} failed: ${messageOf(error)}`, ExitStatus.failed);
       if (found) this.report(found.extension, `/${name}`, error);
@@ -176,6 +191,10 @@ export class ExtensionRuntime implements HookHost {
       paths.themes.push(...existing(result.themePaths));
     }
     return paths;
+  }
+
+  private isTaken(kind: NameKind, name: string): boolean {
+    return this.extensions.some((extension) => !extension.isBuiltin && extension[kind].has(name));
   }
 
   private moduleHost(): ModuleHost {

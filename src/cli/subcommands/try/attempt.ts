@@ -49,7 +49,7 @@ export async function runAttempt(trial: Trial, copies: Copies, assignment: Assig
   const recording = await checkpoints.begin();
 
   const startedAt = Date.now();
-  const own = ["--mode", "json", "--no-session", ...(model ? ["--model", model] : [])];
+  const own = ["--mode", "json", "--no-session", "--no-undo", ...(model ? ["--model", model] : [])];
   const child = spawn(process.execPath, [packagePath("dist/cli.js"), ...own, ...trial.args], {
     cwd: folder,
     env: { ...process.env, PWD: folder, PI_CODING_AGENT_DIR: trial.config.agentDir },

@@ -4,12 +4,10 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { codeOf, ExitStatus, messageOf, UserError } from "../../../base/errors.ts";
-import { stateDirOf } from "../../../config/folders.ts";
 import { findContextFiles, readInstructions } from "../../../config/instructions.ts";
 import type { ConfigLocation } from "../../../config/settings.ts";
 import { copyWorkspace } from "../../../workspace/checkpoints/copy.ts";
-import { destinationOf, isWithin, statsOf } from "../../../workspace/checkpoints/paths.ts";
-import { Store } from "../../../workspace/checkpoints/store.ts";
+import { destinationOf, isWithin } from "../../../workspace/checkpoints/paths.ts";
 
 /**
  * Each line of input lists the attempts that are running. When the input ends, which the kernel sees to even if Belay
@@ -29,7 +27,6 @@ export class Copies {
   readonly #janitor: ChildProcess;
   readonly #swept: Promise<unknown>;
   readonly #running = new Set<ChildProcess>();
-  readonly #startedAt = Date.now();
   #count = 0;
 
   constructor(location: ConfigLocation) {
@@ -90,21 +87,6 @@ export class Copies {
   async remove(): Promise<void> {
     this.#janitor.stdin?.end();
     await this.#swept;
-    this.#removeCheckpoints();
-  }
-
-  /** Like any run, an attempt saves its workspace for undo. Those would be copies too. */
-  #removeCheckpoints(): void {
-    const folder = path.join(stateDirOf(this.#location.agentDir), "checkpoints");
-    const store = new Store(folder);
-    for (const item of fs.existsSync(folder) ? fs.readdirSync(folder) : []) {
-      if ((statsOf(store.path(item))?.mtimeMs ?? 0) < this.#startedAt) continue;
-      const head = store.read(item, "head");
-      const { root } = head ?? store.read(item, "start") ?? store.read(item, "result") ?? {};
-      if (!root || !isWithin(this.#root, root)) continue;
-      for (const one of head ? [head.baseline, item] : [item])
-        fs.rmSync(store.path(one), { recursive: true, force: true });
-    }
   }
 
   /** The instructions of the folders above the workspace, which are not above a copy. A link might lead to a secret. */

@@ -32,6 +32,7 @@ const UNFIT_FLAGS = [
   "session-id",
   "fork",
   "no-session",
+  "no-undo",
   "mode",
   "detach",
   "export",

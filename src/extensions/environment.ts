@@ -1,0 +1,8 @@
+import type { ModelRegistry } from "../ai/registry.ts";
+import type { Settings } from "../config/settings-schema.ts";
+
+/** Belay's own variables without the providers' keys, other than those that `sandbox.passEnv` names. */
+export function keylessEnv(registry: ModelRegistry, { sandbox }: Pick<Settings, "sandbox">): NodeJS.ProcessEnv {
+  const withheld = new Set(registry.secretVariables().filter((name) => !sandbox.passEnv?.includes(name)));
+  return Object.fromEntries(Object.entries(process.env).filter(([name]) => !withheld.has(name)));
+}
