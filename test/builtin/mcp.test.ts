@@ -309,7 +309,8 @@ test("an extension can register a server, and withdraw it", async () => {
 
 test("a server's secrets are masked, and its other values are not", async () => {
   const env = { DB_PASSWORD: "h7Kq2mXw9Lp4", LOGIN: "!echo Bearer r5Tz8nBv3Jc6", REGION: "eu-central-1a" };
-  const code = 'on["tools/call"] = () => text(["DB_PASSWORD", "LOGIN", "REGION"].map((name) => process.env[name]).join())';
+  const code =
+    'on["tools/call"] = () => text(["DB_PASSWORD", "LOGIN", "REGION"].map((name) => process.env[name]).join())';
   const { user } = await withServer(code, [call("mcp__s__echo", {}), "done"], { env });
   await user.belay("-p", "go");
   expect(user.sent("tool")[0]).toMatch(/^MASKED_SECRET_\w+,Bearer MASKED_SECRET_\w+,eu-central-1a$/);
@@ -331,7 +332,9 @@ test("a package's tool_search replaces that tool alone, and a disabled server's 
   const rpc = user.rpc();
   await rpc.prompt("go");
   expect(user.toolNames()).toContain("mcp__all__echo");
-  expect(user.model.requests[0].tools.find((tool) => tool.function.name === "tool_search").function.description).toBe("Mine");
+  expect(user.model.requests[0].tools.find((tool) => tool.function.name === "tool_search").function.description).toBe(
+    "Mine",
+  );
   const hasPrompts = async () => JSON.stringify(await rpc.send({ type: "get_commands" })).includes("mcp__all__");
   expect(await hasPrompts()).toBe(true);
   await rpc.prompt("/mcp disable all");

@@ -188,7 +188,6 @@ test("before_agent_start chains the prompt for ctx too, and selectedTools choose
       pi.registerTool(tool("late", () => "", { promptSnippet: "LATE", defaultActive: false }));
     });
     pi.on("before_agent_start", (event) => {
-      void event.systemPrompt;
       pi.setActiveTools([...pi.getActiveTools(), "late"]);
       return { systemPrompt: `${event.systemPrompt}\nFIRST` };
     });
@@ -283,7 +282,10 @@ test("replaceInstructions leaves Belay's own out of a branch summary's request",
   const asked = [];
   for (const replaceInstructions of [false, true]) {
     const choices = { customInstructions: "ONLY THIS", replaceInstructions };
-    const { session, sent } = await sessionWith((pi) => pi.on("session_before_tree", () => choices), ["one", "summary"]);
+    const { session, sent } = await sessionWith(
+      (pi) => pi.on("session_before_tree", () => choices),
+      ["one", "summary"],
+    );
     await session.prompt("go");
     const [{ entryId }] = (await session.send({ type: "get_fork_messages" })).messages;
     await session.send({ type: "navigate_tree", targetId: entryId, summarize: true });

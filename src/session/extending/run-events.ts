@@ -206,16 +206,23 @@ export class RunEvents {
   }
 }
 
-/** A function that brings the active tools and `options` in line, whichever of the two a handler has changed. */
+/** A function that brings the active tools and `options` in line, whichever of the two the handlers have changed. */
 function toolFollower(session: AgentSession, options: SystemPromptOptions): () => void {
-  let agreed = String(options.selectedTools);
+  let agreed = [...options.selectedTools];
   return () => {
-    if (String(options.selectedTools) !== agreed) session.toolbox.setActive(options.selectedTools);
+    const { toolbox } = session;
+    const dropped = agreed.filter((name) => !options.selectedTools.includes(name));
+    const added = options.selectedTools.filter((name) => !agreed.includes(name));
+    if (dropped.length + added.length > 0)
+      toolbox.setActive(
+        [...toolbox.active.map(({ name }) => name), ...added].filter((name) => !dropped.includes(name)),
+      );
     const { selectedTools, toolSnippets, toolGuidelines } = promptOptionsOf(session);
-    if (String(selectedTools) === agreed) return;
-    agreed = String(selectedTools);
+    for (const name of selectedTools.filter((one) => !agreed.includes(one))) {
+      options.toolSnippets[name] ??= toolSnippets[name] ?? "";
+      options.toolGuidelines[name] ??= toolGuidelines[name] ?? [];
+    }
     options.selectedTools = selectedTools;
-    options.toolSnippets = { ...toolSnippets, ...options.toolSnippets };
-    options.toolGuidelines = { ...toolGuidelines, ...options.toolGuidelines };
+    agreed = [...selectedTools];
   };
 }
