@@ -11,13 +11,13 @@ export function maskPiece(mask: (text: string) => string, before: string, text: 
   return masked.slice(start, Math.max(start, end));
 }
 
-export function commonPrefixLength(one: string, other: string): number {
+function commonPrefixLength(one: string, other: string): number {
   let length = 0;
   while (length < one.length && one.charCodeAt(length) === other.charCodeAt(length)) length++;
   return length;
 }
 
-export function commonSuffixLength(one: string, other: string): number {
+function commonSuffixLength(one: string, other: string): number {
   let length = 0;
   while (
     length < one.length &&

@@ -1,5 +1,5 @@
 // Whether a file has changed since the model saw it.
-import { type Message, textOf, toolCallsOf } from "../ai/messages.ts";
+import type { Message } from "../ai/messages.ts";
 import type { FileInfo } from "../workspace/workspace.ts";
 import { PATH, renamed } from "./aliases.ts";
 import type { ToolEnvironment } from "./environment.ts";
@@ -27,15 +27,22 @@ function sightingsIn(messages: readonly Message[]): Map<string, number> {
   const paths = new Map<string, unknown>();
   for (const message of messages) {
     if (message.role === "assistant") {
-      for (const call of toolCallsOf(message)) paths.set(call.id, renamed(call.arguments, PATH).path);
+      for (const block of message.content)
+        if (block.type === "toolCall") paths.set(block.id, renamed(block.arguments, PATH).path);
     } else if (message.role === "user") {
-      for (const [, name = ""] of textOf(message.content).matchAll(/<file name="([^"]+)"/g))
+      for (const [, name = ""] of textIn(message).matchAll(/<file name="([^"]+)"/g))
         sightings.set(name, message.timestamp);
     } else if (!message.isError && ["read", "write", "edit"].includes(message.toolName)) {
       const name = paths.get(message.toolCallId);
-      const isPartial = message.toolName === "edit" && textOf(message.content).includes(UNSEEN_CHANGES);
+      const isPartial = message.toolName === "edit" && textIn(message).includes(UNSEEN_CHANGES);
       if (typeof name === "string" && !isPartial) sightings.set(name, message.timestamp);
     }
   }
   return sightings;
+}
+
+function textIn({ content }: Message): string {
+  return typeof content === "string"
+    ? content
+    : content.map((block) => (block.type === "text" ? block.text : "")).join("");
 }
