@@ -48,7 +48,7 @@ export function parseClientMessage(message: Record<string, unknown>): ClientMess
 }
 
 /** Unlike RPC mode, the protocol takes a field that it does not know for a mistake. */
-export function parseStrictCommand(value: unknown): Command {
+function parseStrictCommand(value: unknown): Command {
   const command = parseCommand(value);
   if (isRecord(value)) assertKnownFields(value, Object.keys(COMMANDS[command.type].properties));
   return command;

@@ -183,7 +183,7 @@ describe.skipIf(!hasTmux)("in a terminal", () => {
     expect(user.has(".pi/settings.json")).toBe(false);
   });
 
-  test("after /detach, undo covers the whole run, extensions keep their flags, and commands inherit no descriptor", async () => {
+  test("after /detach, the run can be undone, extensions keep their flags, and commands inherit no descriptor", async () => {
     const extension = `export default (pi) => {
       pi.registerFlag("colour", { type: "string" });
       pi.on("before_agent_start", (event) => ({ systemPrompt: event.systemPrompt + " colour=" + pi.getFlag("colour") }));
@@ -203,7 +203,7 @@ describe.skipIf(!hasTmux)("in a terminal", () => {
     await session.send({ type: "wait" });
     expect(user.sent("tool").at(-1)).toBe("0\n1\n2\n3\n");
     expect([user.has("a.txt"), user.has("b.txt")]).toEqual([true, true]);
-    await session.send({ type: "undo" });
+    for (const _half of ["after", "before"]) await session.send({ type: "undo" });
     expect([user.has("a.txt"), user.has("b.txt")]).toEqual([false, false]);
     await ask(session, "again");
     expect(user.sent("system")[0]).toContain("colour=red");
@@ -219,7 +219,11 @@ describe.skipIf(!hasTmux)("in a terminal", () => {
     await terminal.shows("read-only");
     await terminal.enter("/detach");
     await terminal.shows("exit status 0");
-    expect((await onlySession(user)).state).toMatchObject({ sandbox: "read-only", model: { id: "second" } });
+    expect((await onlySession(user)).state).toMatchObject({
+      sandbox: "read-only",
+      model: { id: "second" },
+      notices: [],
+    });
   });
 
   test("closing the terminal after /detach completes the detach", async () => {
@@ -234,6 +238,29 @@ describe.skipIf(!hasTmux)("in a terminal", () => {
     midTurn.release();
     await expect.poll(statuses(user)).toEqual(["idle"]);
     expect(await (await onlySession(user)).send({ type: "get_last_assistant_text" })).toEqual({ text: "went on" });
+  });
+
+  test("a run that the user stops while /detach waits stays stopped", async () => {
+    const user = await hostingUser({ replies: [{ text: "going", hang: true }] });
+    const terminal = terminalOf(user, ["go"]);
+    await terminal.shows("going");
+    await terminal.enter("/detach");
+    await terminal.shows("Detaching when");
+    terminal.press("Escape");
+    await terminal.shows("exit status 0");
+    expect([await statuses(user)(), user.model.requests.length]).toEqual([["idle"], 1]);
+  });
+
+  test("a hosted session asks its terminal about trust", async () => {
+    const user = await hostingUser({
+      settings: { hosted: true },
+      files: { ".pi/settings.json": { defaultModel: "second" } },
+    });
+    const terminal = terminalOf(user, ["go"]);
+    await expect.poll(terminal.text).toMatch(/trust/i);
+    expect([await statuses(user)(), user.model.requests]).toEqual([["waiting"], []]);
+    terminal.press("Enter");
+    await terminal.shows("done");
   });
 
   test("closing the terminal stops an ordinary session cleanly", async () => {

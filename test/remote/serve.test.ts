@@ -58,6 +58,16 @@ test("a new start has a new token, which the model's commands cannot get", async
   expect(output).not.toContain(path.basename(socketsOf(user)[0]));
 });
 
+test.skipIf(!fs.existsSync("dist/lib"))("the package's own client connects to it", async () => {
+  const { link } = await serve(await newUser());
+  const script = `import { connect } from "belay-agent/remote";
+    const client = await connect(process.env.LINK);
+    console.log((await client.create()).state.phase);
+    client.close();`;
+  const options = { env: { LINK: link }, encoding: "utf8" };
+  expect(execFileSync(process.execPath, ["--input-type=module", "-e", script], options)).toBe("idle\n");
+});
+
 test("serves over TLS", async () => {
   const user = await newUser();
   const request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem";

@@ -64,9 +64,17 @@ export async function inherit(session: AgentSession, bequest: Bequest): Promise<
   const processes = new InheritedProcesses(bequest.processes, bequest.sandboxes);
   jobs.inherit(bequest.jobs, processes, { limits: confined.limits(), mask: confined.mask });
   session.runner.lastOutcome = bequest.lastOutcome;
+  // An extension may ask something as it starts, and nobody can answer until the host listens.
+  await Promise.race([goOn(session, bequest, processes), untilAsked(session)]);
+  return processes;
+}
+
+async function goOn(session: AgentSession, bequest: Bequest, processes: InheritedProcesses): Promise<void> {
   try {
-    if (bequest.facts.sandbox !== "off" && processes.isAlive) await keepGuard(session, processes);
-    if (bequest.sandboxes.length > 0 && processes.isAlive) session.inbox.mention(note("detach", SANDBOX_APART, false));
+    if (processes.isAlive) {
+      if (bequest.facts.sandbox !== "off") await keepGuard(session, processes);
+      if (bequest.sandboxes.length > 0) session.inbox.mention(note("detach", SANDBOX_APART, false));
+    }
     await restoreChoices(session, bequest.facts);
     if (bequest.isUnfinished) await session.send({ type: "continue" });
     for (const { message, delivery } of bequest.queued) session.inbox.deliver(message, delivery);
@@ -74,7 +82,18 @@ export async function inherit(session: AgentSession, bequest: Bequest): Promise<
     session.dialogs.notify(`The run did not go on after the detach. ${messageOf(error)}`, "error");
     for (const { message } of bequest.queued) session.store(message);
   }
-  return processes;
+}
+
+function untilAsked({ feed }: AgentSession): Promise<void> {
+  return new Promise((resolve) => {
+    const check = (): void => {
+      if (feed.activity.questions.length === 0) return;
+      unsubscribe();
+      resolve();
+    };
+    const unsubscribe = feed.subscribe(check);
+    check();
+  });
 }
 
 const SANDBOX_APART =
@@ -91,11 +110,13 @@ async function keepGuard({ workbench, config }: AgentSession, processes: Inherit
 /** The session was opened with the first flags, so that --api-key goes to the provider that it was given for. */
 async function restoreChoices(session: AgentSession, facts: SessionFacts): Promise<void> {
   const { model, thinkingLevel, scopedModels, sandbox } = facts;
+  // A command waits for the extensions to start, which is when plan mode comes back.
+  await session.send({ type: "get_state" });
   const now = factsOf(session);
-  if (sandbox !== now.sandbox) throw new Error(`Its sandbox was "${sandbox}" and is now "${now.sandbox}".`);
   if (model && (model.provider !== now.model?.provider || model.id !== now.model.id)) {
     await session.send({ type: "set_model", provider: model.provider, modelId: model.id });
   }
   if (thinkingLevel !== session.models.thinkingLevel) session.models.setThinkingLevel(thinkingLevel);
   if (scopedModels.join() !== now.scopedModels.join()) session.models.setScope(scopedModels);
+  if (sandbox !== now.sandbox) throw new Error(`Its sandbox was "${sandbox}" and is now "${now.sandbox}".`);
 }

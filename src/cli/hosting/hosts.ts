@@ -58,7 +58,7 @@ export function idleMsOf(env: NodeJS.ProcessEnv): number | undefined {
   throw new UserError(`BELAY_IDLE_SECONDS cannot be "${seconds}". It takes a number above 0.`);
 }
 
-export function connectToHost(socket: string): Promise<Client> {
+function connectToHost(socket: string): Promise<Client> {
   return connect(socket, { retryForMs: RETRY_FOR_MS });
 }
 
