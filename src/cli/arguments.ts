@@ -38,6 +38,8 @@ export function parseArguments(argv: string[], declared?: Record<string, Extensi
     if (flag) {
       const value = takeValue(name, flag, inline, rest);
       flags[name] = flag.repeats ? [flags[name] ?? [], value].flat() : value;
+      // A package written for pi may have a flag of the same name.
+      if (declared && Object.hasOwn(declared, name)) parsed.extensionFlags[name] = value;
     } else if (declared && Object.hasOwn(declared, name)) {
       const value = declared[name]?.type === "string" ? "VALUE" : undefined;
       parsed.extensionFlags[name] = takeValue(name, { value }, inline, rest);

@@ -35,7 +35,8 @@ export function catchStrays(source: SourceInfo, report: Owner["report"]): Scope 
   return (action) => storage.run(owner, action);
 }
 
-function placeOf({ path: file }: SourceInfo): string {
+function placeOf({ path: file, origin, baseDir }: SourceInfo): string {
+  if (origin === "package" && baseDir) return baseDir + path.sep;
   return path.parse(file).name === "index" ? path.dirname(file) + path.sep : file;
 }
 

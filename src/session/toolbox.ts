@@ -120,7 +120,8 @@ export class Toolbox {
   inherit(parent: Toolbox, patterns?: string[]): void {
     const offered = parent.offered.map(({ name }) => name);
     const search = offered.includes("read") ? SEARCH_TOOLS.filter((name) => !parent.isExcluded(name)) : [];
-    const within = [...offered, ...search, ...parent.callable.map(({ name }) => name)];
+    const findable = offered.includes("tool_search") ? parent.callable.map(({ name }) => name) : [];
+    const within = [...offered, ...search, ...findable];
     const names = patterns ? within.filter((name) => patterns.some((pattern) => fits(name, pattern))) : offered;
     for (const name of this.tools.keys()) if (!names.includes(name)) this.tools.delete(name);
     this.setActive(names);

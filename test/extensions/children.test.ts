@@ -93,3 +93,15 @@ test("a child's question reaches the parent's user", async () => {
   await outcome;
   expect(fs.existsSync(`${cwd}/../beside`)).toBe(true);
 });
+
+test("a child gets no deferred tool that its parent has no way to find", async () => {
+  const { session, offered } = await sessionWith(
+    (pi) => {
+      pi.registerTool(tool("far", () => "", { exposure: "deferred" }));
+      pi.registerCommand("child", { handler: (_args, ctx) => ctx.runChild({ prompt: "go", tools: ["far", "read"] }) });
+    },
+    ["done"],
+  );
+  await session.prompt("/child");
+  expect(offered()).toEqual(["read"]);
+});

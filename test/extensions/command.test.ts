@@ -138,3 +138,11 @@ test("a provider that streams as pi's do can call a tool and answer", async () =
   const user = await newUser({ config: { "extensions/own.ts": source }, files: { note: "from the file" } });
   expect((await user.belay("--model", "own/m", "-p", "go")).stdout).toBe("from the file\n");
 });
+
+test("an extension's flag that Belay also has reaches both", async () => {
+  const source = extension(`pi.registerFlag("max-turns", { type: "string" });
+    pi.registerCommand("turns", { handler: (_, ctx) => ctx.ui.notify(pi.getFlag("max-turns")) });`);
+  const user = await newUser({ config: { "extensions/turns.ts": source }, replies: [bash("true"), "done"] });
+  const { status, stderr } = await user.run(["-p", "--max-turns", "1", "/turns", "go"]);
+  expect([status, stderr]).toEqual([3, expect.stringMatching(/^1\n/)]);
+});

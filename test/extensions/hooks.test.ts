@@ -294,3 +294,22 @@ test("replaceInstructions leaves Belay's own out of a branch summary's request",
   expect(asked[1]).toContain("ONLY THIS");
   expect(asked[1].length).toBeLessThan(asked[0].length);
 });
+
+test("a handler of agent_settled can wait and start a new session with a command's context", async () => {
+  const log = [];
+  const { session } = await sessionWith((pi) => {
+    pi.on("session_shutdown", () => void log.push("shutdown"));
+    pi.registerCommand("loop", {
+      handler(_args, ctx) {
+        pi.on("agent_settled", async () => {
+          await ctx.waitForIdle();
+          await ctx.newSession();
+          log.push("renewed");
+        });
+        pi.sendUserMessage("go");
+      },
+    });
+  });
+  await session.prompt("/loop");
+  expect(log).toEqual(["shutdown", "renewed"]);
+});

@@ -12,7 +12,7 @@ import {
   type Transport,
 } from "@modelcontextprotocol/client";
 import { codeOf, messageOf } from "../../base/errors.ts";
-import { sleep } from "../../base/sleep.ts";
+import { sleep, within } from "../../base/sleep.ts";
 import { truncateLine } from "../../base/truncate.ts";
 import { VERSION } from "../../base/version.ts";
 import { authorizationFor } from "./authorization.ts";
@@ -22,7 +22,6 @@ import { fetchFor } from "./fetch.ts";
 import { type Host, SignInRequired } from "./host.ts";
 import { StdioTransport } from "./stdio.ts";
 import { resolveValues } from "./values.ts";
-import { within } from "./within.ts";
 
 const STATELESS_PROTOCOL = "2026-07-28";
 const RETRY_DELAYS_MS = [250, 1000];

@@ -1,10 +1,9 @@
 import type { Client, Prompt, RequestOptions, Tool } from "@modelcontextprotocol/client";
 import { messageOf } from "../../base/errors.ts";
-import { sleep } from "../../base/sleep.ts";
+import { sleep, within } from "../../base/sleep.ts";
 import type { Link } from "./client.ts";
 import type { Server } from "./config.ts";
 import { type Challenge, type Host, SignInRequired } from "./host.ts";
-import { within } from "./within.ts";
 
 const DEFAULT_TIMEOUT_SECONDS = 60;
 /** Node's timers hold no more. */

@@ -1,4 +1,5 @@
 import { plainText } from "../../base/plain-text.ts";
+import { within } from "../../base/sleep.ts";
 import { didYouMean } from "../../base/suggest.ts";
 import type { ExtensionAPI, ExtensionContext } from "../../extensions/index.ts";
 import { addEntry, isSameName, loadConfig, type McpConfig } from "./config.ts";
@@ -6,7 +7,6 @@ import { Connection } from "./connection.ts";
 import { readCredentials } from "./credentials.ts";
 import { type Declaration, declare } from "./declarations.ts";
 import type { Host } from "./host.ts";
-import { within } from "./within.ts";
 
 /** How long after the servers' start a prompt still waits for them. At a terminal, a late one serves the next request. */
 const PATIENCE_MS = { terminal: 3000, headless: 10_000 };

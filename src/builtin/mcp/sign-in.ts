@@ -14,12 +14,12 @@ import { openBrowser } from "../../base/browser.ts";
 import { ExitStatus, messageOf, UserError } from "../../base/errors.ts";
 import { plainText } from "../../base/plain-text.ts";
 import { isLoopback } from "../../base/proxy.ts";
+import { within } from "../../base/sleep.ts";
 import { configuredClient } from "./authorization.ts";
 import type { Connection } from "./connection.ts";
 import { type Credentials, readCredentials, updateCredentials, usesOAuth, withTokens } from "./credentials.ts";
 import { fetchFor } from "./fetch.ts";
 import type { Host } from "./host.ts";
-import { within } from "./within.ts";
 
 export interface SignInDialog {
   show(text: string): void;

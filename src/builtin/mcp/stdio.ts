@@ -8,12 +8,12 @@ import {
   serializeMessage,
   type Transport,
 } from "@modelcontextprotocol/client";
+import { within } from "../../base/sleep.ts";
 import { formatSize } from "../../base/truncate.ts";
 import { keylessEnv, type SpawnedProcess } from "../../extensions/index.ts";
 import type { Host } from "./host.ts";
 import type { ServerConfig } from "./schema.ts";
 import { resolveValues } from "./values.ts";
-import { within } from "./within.ts";
 
 const MAX_MESSAGE_LENGTH = 32 * 2 ** 20;
 /** How long a server gets to end by itself once its input has closed. */

@@ -1,10 +1,10 @@
 import type { ContentBlock, Progress } from "@modelcontextprotocol/client";
+import { within } from "../../base/sleep.ts";
 import { truncateLine } from "../../base/truncate.ts";
 import { type ToolDefinition, textResult } from "../../extensions/index.ts";
 import type { Declaration } from "./declarations.ts";
 import type { Results } from "./results.ts";
 import type { Servers } from "./servers.ts";
-import { within } from "./within.ts";
 
 /** A call that changes the list of tools waits this long for the new list, so that the next request has it. */
 const RELIST_WAIT_MS = 2000;

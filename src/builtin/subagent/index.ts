@@ -63,6 +63,7 @@ export default function subagent(pi: ExtensionAPI): void {
     description: "List the sub-agents, and let the model use them",
     handler(_args, ctx) {
       pi.setActiveTools([...pi.getActiveTools(), NAME]);
+      if (!pi.getActiveTools().includes(NAME)) throw new Error(`the flags leave out the ${NAME} tool.`);
       ctx.ui.notify(
         `The model can use sub-agents.\n${roster || `Define named ones in ${ctx.agentDir}/agents/NAME.md.`}`,
       );

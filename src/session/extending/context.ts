@@ -122,7 +122,8 @@ export function commandContext(runtime: ExtensionRuntime): ExtensionCommandConte
   };
   const controls: Omit<ExtensionCommandContext, keyof ExtensionContext> = {
     getSystemPromptOptions: () => promptOptionsOf(session),
-    waitForIdle: () => session.untilSettled(),
+    // A handler of `agent_settled` that kept this context must not wait for itself.
+    waitForIdle: () => (runtime.runs.settling ? session.work.untilIdle() : session.untilSettled()),
     newSession: async ({ parentSession, setup, withSession } = {}) =>
       goOn(await (await import("../navigation.ts")).newSession(session, parentSession, setup), withSession),
     fork: async (entryId, { position, withSession } = {}) =>

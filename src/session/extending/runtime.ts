@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { ExitStatus, messageOf, UserError } from "../../base/errors.ts";
-import { sleep } from "../../base/sleep.ts";
+import { within } from "../../base/sleep.ts";
 import { resolveUserPath } from "../../config/folders.ts";
 import type { SourceInfo } from "../../config/resource.ts";
 import type { ResourceChoices } from "../../config/resources.ts";
@@ -22,6 +22,7 @@ import { Guards } from "./guards.ts";
 import { RunEvents } from "./run-events.ts";
 import { Screen } from "./screen.ts";
 
+const EARLIER_EVENTS_GRACE_MS = 1000;
 const SHUTDOWN_GRACE_MS = 5000;
 const NAME_KINDS = ["tools", "commands", "flags"] as const;
 
@@ -108,13 +109,10 @@ export class ExtensionRuntime implements HookHost {
   }
 
   async unload(shutdown: Omit<ExtensionEvent<"session_shutdown">, "type">): Promise<void> {
-    const patience = new AbortController();
-    const to = [...this.extensions];
-    const farewell = this.hooks
-      .drained()
-      .then(() => this.hooks.emit({ type: "session_shutdown", ...shutdown }, { to }));
-    await Promise.race([farewell, sleep(SHUTDOWN_GRACE_MS, patience.signal)]);
-    patience.abort();
+    // A handler that is still running may be the very one that asked for this.
+    await within(this.hooks.drained(), EARLIER_EVENTS_GRACE_MS);
+    const farewell = this.hooks.emit({ type: "session_shutdown", ...shutdown }, { to: this.extensions });
+    await within(farewell, SHUTDOWN_GRACE_MS);
     await Promise.all(this.extensions.splice(0).map((extension) => extension.unload()));
     if (shutdown.reason === "quit") return;
     this.screen.clear();
