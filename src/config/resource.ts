@@ -1,5 +1,7 @@
+import fs from "node:fs";
 import { splitFrontmatter, textFields } from "../base/frontmatter-text.ts";
 import { bareName } from "../base/schema.ts";
+import { decodeText } from "../base/text.ts";
 import { readInstructions } from "./instructions.ts";
 import type { SettingsScope } from "./settings.ts";
 
@@ -33,9 +35,33 @@ export interface Resource {
 
 export type Warn = (message: string) => void;
 
-/** A skill or a template. `field` finds a key of the front matter however it is spelt, and is empty without one. */
-export function readMarkdown(file: string): { field(key: string): string; body: string } {
-  const { header = "", body } = splitFrontmatter(readInstructions(file));
-  const fields = new Map([...textFields(header)].map(([key, value]) => [bareName(key), value]));
-  return { field: (key: string): string => fields.get(bareName(key)) ?? "", body };
+/** A key of the front matter, however it is spelt. Empty if there is none. */
+type Field = (key: string) => string;
+
+/** Nearly all front matter ends within this many bytes. */
+const HEAD_BYTES = 2048;
+
+function fieldOf(header = ""): Field {
+  const fields = new Map<string, string>();
+  for (const [key, value] of textFields(header)) fields.set(bareName(key), value);
+  return (key) => fields.get(bareName(key)) ?? "";
+}
+
+/** A skill or a template. */
+export function readMarkdown(file: string): { field: Field; body: string } {
+  const { header, body } = splitFrontmatter(readInstructions(file));
+  return { field: fieldOf(header), body };
+}
+
+/** The front matter alone, which is all that a start needs of each skill. */
+export function readFields(file: string): Field {
+  const head = Buffer.allocUnsafe(HEAD_BYTES);
+  const descriptor = fs.openSync(file, "r");
+  try {
+    const text = decodeText(head.subarray(0, fs.readSync(descriptor, head, 0, HEAD_BYTES, 0)));
+    const { header } = splitFrontmatter(text.slice(0, text.lastIndexOf("\n") + 1));
+    return header === undefined ? readMarkdown(file).field : fieldOf(header);
+  } finally {
+    fs.closeSync(descriptor);
+  }
 }

@@ -1,7 +1,7 @@
 import path from "node:path";
 import { UserError } from "../base/errors.ts";
 import { didYouMean } from "../base/suggest.ts";
-import { readMarkdown, type SourceInfo, type Warn } from "./resource.ts";
+import { readFields, readMarkdown, type SourceInfo, type Warn } from "./resource.ts";
 
 export interface Skill {
   name: string;
@@ -23,7 +23,7 @@ export const isSkillFile = (file: string): boolean => /[\\/]skill\.md$/i.test(fi
 export function readSkill(sourceInfo: SourceInfo, warn: Warn): Skill | undefined {
   const filePath = sourceInfo.path;
   const baseDir = path.dirname(filePath);
-  const { field } = readMarkdown(filePath);
+  const field = readFields(filePath);
   const description = field("description");
   if (!description) {
     // Any other Markdown file, such as a README, never claimed to be a skill.
