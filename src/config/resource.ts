@@ -2,7 +2,7 @@ import fs from "node:fs";
 import { splitFrontmatter, textFields } from "../base/frontmatter-text.ts";
 import { bareName } from "../base/schema.ts";
 import { decodeText } from "../base/text.ts";
-import { readInstructions } from "./instructions.ts";
+import { MAX_INSTRUCTION_BYTES, readInstructions } from "./instructions.ts";
 import type { SettingsScope } from "./settings.ts";
 
 /** Each is also the name of a folder, of a setting and of a key in a package's manifest. */
@@ -60,7 +60,8 @@ export function readFields(file: string): Field {
   try {
     const text = decodeText(head.subarray(0, fs.readSync(descriptor, head, 0, HEAD_BYTES, 0)));
     const { header } = splitFrontmatter(text.slice(0, text.lastIndexOf("\n") + 1));
-    return header === undefined ? readMarkdown(file).field : fieldOf(header);
+    const isSettled = header !== undefined && fs.fstatSync(descriptor).size <= MAX_INSTRUCTION_BYTES;
+    return isSettled ? fieldOf(header) : readMarkdown(file).field;
   } finally {
     fs.closeSync(descriptor);
   }
