@@ -147,7 +147,8 @@ function endingOf(file: string): Pick<StoredSession, "lastPrompt" | "lastReply">
     const { message } = entry;
     const start = (text: string): string => text.trim().slice(0, ENDING.length).toWellFormed();
     if (message.role === "user") return { lastPrompt: start(textOf(message.content)), lastReply };
-    if (message.role === "assistant") lastReply ||= start(message.errorMessage ?? textOf(message.content));
+    if (message.role !== "assistant") continue;
+    lastReply ||= start((message.stopReason === "error" && message.errorMessage) || textOf(message.content));
   }
   return { lastReply };
 }

@@ -202,3 +202,19 @@ test("a command that the sandbox stopped says so in a sentence, and a narrow clo
   await screen.ask("go", /The sandbox may\s+have blocked this\.\n\n Fine\.\n\n 1 file changed.*\n \/diff · \/undo/);
   await screen.lacks("exited");
 });
+
+test("output that was cut for the model is counted whole, and a narrow pager drops whole hints", async () => {
+  const { screen } = await newScreen({ replies: [bash("seq 5000"), "Fine."] }, [], { columns: 50 });
+  await screen.ask("go", /seq 5000 +5,000 lines[\s\S]*Fine/);
+  screen.press(KEY.ctrl("o"));
+  await screen.sees(/Transcript {2}q close +\d+ of \d+ lines$/);
+});
+
+test("a call that was open when the process was killed is not said to have done nothing", async () => {
+  const { user, screen } = await newScreen({ replies: [bash("echo up-$((1+1)); sleep 5")] });
+  screen.submit("go");
+  await screen.sees("up-2");
+  screen.child.kill("SIGKILL");
+  await screen.exited;
+  await openScreen(user, ["-c"], { ready: "It may have run." });
+});

@@ -10,6 +10,7 @@ import { truncateToWidth, wrapTextWithAnsi } from "../../tui/wrap.ts";
 const MAX_SPREAD = 120;
 /** More than any line can show, so that a huge text is never measured. */
 const MAX_LINE_LENGTH = 600;
+const MAX_NAMES = 8;
 
 export const dim = (text: string): string => theme.fg("dim", text);
 export const muted = (text: string): string => theme.fg("muted", text);
@@ -63,6 +64,18 @@ export function formatPath(file: string, cwd?: string): string {
 export function formatCounts({ added, removed }: { added: number; removed: number }): string {
   const plus = added > 0 && theme.fg("toolDiffAdded", `+${withCommas(added)}`);
   return [plus, removed > 0 && theme.fg("toolDiffRemoved", `-${withCommas(removed)}`)].filter(Boolean).join(" ");
+}
+
+/** The lines added and removed in all of the files. */
+export function formatTotals(files: readonly { added: number; removed: number }[]): string {
+  const sum = (key: "added" | "removed"): number => files.reduce((total, file) => total + file[key], 0);
+  return formatCounts({ added: sum("added"), removed: sum("removed") });
+}
+
+/** The first few names, and how many more there are. */
+export function listed(names: readonly string[]): string {
+  const rest = names.length - MAX_NAMES;
+  return names.slice(0, MAX_NAMES).join(", ") + (rest > 0 ? ` and ${withCommas(rest)} more` : "");
 }
 
 /** The parts that are there, with a dot between them. */

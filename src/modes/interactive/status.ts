@@ -84,6 +84,7 @@ export class Status {
     if (phase === "branch_summary") return "summarising the branch";
     if (this.working.message) return this.working.message.replace(/\s+/g, " ");
     const tool = runningTools[0];
+    if (tool?.toolName === "bash" && tool.args.job) return `waiting for job ${oneLine(String(tool.args.job))}`;
     if (tool) return oneLine(typeof tool.args.command === "string" ? tool.args.command : tool.toolName);
     const block = streaming?.message.content.at(-1);
     return block ? { text: "answering", thinking: "thinking", toolCall: "preparing a call" }[block.type] : "working";

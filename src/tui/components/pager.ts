@@ -170,8 +170,12 @@ export class Pager implements Component {
       : `${Math.min(count, this.#top + this.#height)} of ${count} line${count === 1 ? "" : "s"}`;
     const keys = this.#typing ? ["enter done"] : ["q close", this.#query ? "n next · N previous" : "/ search", hint];
     const subject = this.#typing || this.#query ? `/${this.#query}${this.#typing ? CURSOR_MARKER : ""}` : title;
-    const left = `${subject ? ` ${theme.bold(subject)} ` : ""} ${theme.fg("muted", keys.filter(Boolean).join(" · "))}`;
+    const head = subject ? ` ${theme.bold(subject)}  ` : " ";
     const right = ` ${theme.fg("muted", place)} `;
+    // Hints that do not fit go whole, the last first.
+    const hints = keys.flatMap((key) => key?.split(" · ") ?? []);
+    while (hints.length > 1 && visibleWidth(head + hints.join(" · ") + right) >= width) hints.pop();
+    const left = head + theme.fg("muted", hints.join(" · "));
     const line = truncateToWidth(left, width - visibleWidth(right), "…", true) + right;
     return theme.bg("selectedBg", padToWidth(truncateToWidth(line, width, ""), width));
   }

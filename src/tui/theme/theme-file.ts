@@ -47,6 +47,7 @@ export function themeFromJson(json: unknown, sourcePath?: string, mode: ColorMod
 
   const resolve = (value: ColorValue, trail: string[]): ColorValue => {
     if (typeof value === "number" || value === "" || parseColor(value)) return value;
+    if (/^\d+$/.test(value) && Number(value) <= 255 && !vars.has(value)) return Number(value);
     if (trail.includes(value, 1)) fail(`the variables ${trail.slice(1).join(", ")} refer to each other`);
     const next = vars.get(value) ?? fail(`${trail.at(-1)} is "${value}", which is neither a colour nor a name in vars`);
     return resolve(next, [...trail, value]);

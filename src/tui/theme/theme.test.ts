@@ -78,3 +78,8 @@ test("every language loads, and highlighting keeps the text", () => {
   }
   expect(highlightCode(code, getLanguageFromPath("src/a.TSX"))[0]).toContain(theme.fg("syntaxKeyword", "const"));
 });
+
+test("a palette index may be written as text", () => {
+  const quoted = themeFromJson({ name: "a", colors: { accent: "214" } }, undefined, "256color");
+  expect(quoted.getFgAnsi("accent")).toBe("\x1b[38;5;214m");
+});

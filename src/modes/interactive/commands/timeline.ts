@@ -2,15 +2,8 @@
 import { UserError } from "../../../base/errors.ts";
 import type { Restoration } from "../../../protocol/changes.ts";
 import type { App } from "../app.ts";
-import { oneLine, plural } from "../format.ts";
+import { listed, oneLine, plural } from "../format.ts";
 import { pick } from "../screens/picker.ts";
-
-const MAX_NAMES = 8;
-
-function named(paths: readonly string[]): string {
-  const rest = paths.length - MAX_NAMES;
-  return paths.slice(0, MAX_NAMES).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
-}
 
 export async function reportRestoration(
   app: App,
@@ -19,11 +12,11 @@ export async function reportRestoration(
 ): Promise<void> {
   await app.caughtUp();
   const what =
-    restored.length > 0 ? `Restored ${plural(restored.length, "file")}: ${named(restored)}.` : "No file was restored.";
+    restored.length > 0 ? `Restored ${plural(restored.length, "file")}: ${listed(restored)}.` : "No file was restored.";
   app.say(what + afterword);
-  if (kept.length > 0) app.say(`Changed since, and so left alone: ${named(kept)}.`, "warning");
+  if (kept.length > 0) app.say(`Changed since, and so left alone: ${listed(kept)}.`, "warning");
   if (unsaved.length > 0)
-    app.say(`Never saved, and so left alone: ${named(unsaved.map(({ path }) => path))}.`, "warning");
+    app.say(`Never saved, and so left alone: ${listed(unsaved.map(({ path }) => path))}.`, "warning");
 }
 
 /** Offers a prompt that was moved back over for editing, unless something else is being written. */

@@ -7,6 +7,9 @@ import { hint } from "../format.ts";
 
 const DOUBLE_PRESS_MS = 600;
 
+/** No extension's shortcut can take the keys of these. */
+const RESERVED_ACTIONS = ["app.interrupt", "app.clear", "app.exit", "tui.input.submit"] as const;
+
 /** Keys that stand for a slash command. */
 const COMMAND_KEYS: [AppKeybinding, string][] = [
   ["app.message.copy", "copy"],
@@ -72,10 +75,7 @@ export function bindKeys(app: App, editor: CustomEditor): void {
 
   editor.onExtensionShortcut ??= (data) => {
     const found = app.host.contributions.shortcuts?.().find(({ shortcut }) => matchesKey(data, shortcut as KeyId));
-    const isReserved = (action: "app.interrupt" | "app.clear" | "app.exit" | "tui.input.submit"): boolean =>
-      getKeybindings().matches(data, action);
-    if (!found || (["app.interrupt", "app.clear", "app.exit", "tui.input.submit"] as const).some(isReserved))
-      return false;
+    if (!found || RESERVED_ACTIONS.some((action) => getKeybindings().matches(data, action))) return false;
     app.attempt(() => found.run());
     return true;
   };

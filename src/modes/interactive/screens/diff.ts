@@ -4,7 +4,7 @@ import { renderDiff } from "../../../tui/diff.ts";
 import { matchesKey } from "../../../tui/input/keys.ts";
 import { theme } from "../../../tui/theme/current.ts";
 import type { App } from "../app.ts";
-import { dim, dotted, formatCounts, formatPath, plural, spread } from "../format.ts";
+import { dim, dotted, formatCounts, formatPath, formatTotals, plural, spread } from "../format.ts";
 import { jump, page, topRule } from "./panel.ts";
 
 type Files = ResultOf<"get_diff">["files"];
@@ -34,7 +34,7 @@ export async function showDiff(app: App, argument: string): Promise<void> {
   };
   await page(app, content, {
     title: "Changes",
-    hint: "tab next file · s last prompt or session",
+    hint: "tab next file · s prompt or session",
     onKey(data, pager) {
       if (matchesKey(data, "tab") || matchesKey(data, "]")) return jump(pager, starts, 1);
       if (matchesKey(data, "shift+tab") || matchesKey(data, "[")) return jump(pager, starts, -1);
@@ -51,8 +51,7 @@ export async function showDiff(app: App, argument: string): Promise<void> {
 }
 
 function drawOverview(files: Files, scope: Scope, width: number): string[] {
-  const sum = (key: "added" | "removed"): number => files.reduce((total, file) => total + file[key], 0);
-  const total = formatCounts({ added: sum("added"), removed: sum("removed") });
+  const total = formatTotals(files);
   const row = (file: Files[number]): string =>
     spread(
       ` ${theme.fg(STATUS_COLORS[file.status], file.status.padEnd(8))}  ${formatPath(file.path)}`,

@@ -4,7 +4,7 @@ import { getKeybindings } from "../../../tui/input/keybindings.ts";
 import { theme } from "../../../tui/theme/current.ts";
 import type { App } from "../app.ts";
 import { dim, dotted, formatTokens, hint, oneLine, plural } from "../format.ts";
-import { type Picker, pick, type Row } from "./picker.ts";
+import { type Picker, type PickerOptions, pick, type Row } from "./picker.ts";
 
 const LEVELS: Record<ThinkingLevel, string> = {
   off: "answers at once",
@@ -39,69 +39,65 @@ async function availableModels(app: App): Promise<Model[]> {
   return models.toSorted((a, b) => rank(a) - rank(b));
 }
 
-/** A key that chooses the selected item and also makes it the default. */
-function saveKey(action: "app.models.save" | "app.thinking.save"): {
-  wasUsed: boolean;
-  onKey<Item>(data: string, picker: Picker<Item>): boolean;
-} {
-  const key = {
-    wasUsed: false,
-    onKey<Item>(data: string, picker: Picker<Item>): boolean {
-      key.wasUsed = getKeybindings().matches(data, action);
-      if (key.wasUsed) picker.close(picker.item);
-      return key.wasUsed;
+/** Enter chooses for this session, and the key of `saveAction` also for new ones. */
+async function pickOrSave<Item>(
+  app: App,
+  saveAction: "app.models.save" | "app.thinking.save",
+  options: PickerOptions<Item>,
+): Promise<[item: Item | undefined, isSaved: boolean]> {
+  let isSaved = false;
+  const item = await pick(app, {
+    ...options,
+    verb: "use",
+    hints: [hint(saveAction, "use by default")],
+    onKey(data, picker) {
+      isSaved = getKeybindings().matches(data, saveAction);
+      if (isSaved) picker.close(picker.item);
+      return isSaved;
     },
-  };
-  return key;
+  });
+  return [item, isSaved];
 }
 
 export async function chooseModel(app: App, query: string): Promise<void> {
   const models = await availableModels(app);
   const current = models.find((model) => app.state.model && keyOf(model) === keyOf(app.state.model));
   const named = models.filter((model) => [model.id, keyOf(model)].includes(query));
-  const save = saveKey("app.models.save");
-  const model =
+  const [model, isSaved] =
     named.length === 1
-      ? named[0]
-      : await pick(app, {
+      ? [named[0], false]
+      : await pickOrSave(app, "app.models.save", {
           title: "Model",
           items: models,
           selected: query ? undefined : current,
           query,
           searchText,
           row: (each) => rowOf(each, each === current, app.terminal.columns),
-          verb: "use",
-          hints: [hint("app.models.save", "use by default")],
-          onKey: save.onKey,
         });
   if (!model) return;
   await app.send({ type: "set_model", provider: model.provider, modelId: model.id });
-  if (save.wasUsed) {
+  if (isSaved) {
     await app.send({ type: "set_setting", key: "defaultProvider", value: model.provider });
     await app.send({ type: "set_setting", key: "defaultModel", value: model.id });
   }
-  app.say(`Using ${keyOf(model)}${save.wasUsed ? ", also in new sessions" : ""}.`);
+  app.say(`Using ${keyOf(model)}${isSaved ? ", also in new sessions" : ""}.`);
 }
 
 export async function chooseThinking(app: App, wanted: string): Promise<void> {
   const { levels } = await app.send({ type: "get_available_thinking_levels" });
   if (levels.length < 2) throw new UserError("This model has no thinking levels. /model lists the others.");
-  const save = saveKey("app.thinking.save");
-  const level = wanted
-    ? levels.find((each) => each === wanted.toLowerCase())
-    : await pick(app, {
+  const [level, isSaved] = wanted
+    ? [levels.find((each) => each === wanted.toLowerCase()), false]
+    : await pickOrSave(app, "app.thinking.save", {
         title: "Thinking",
         items: levels,
         selected: app.state.thinkingLevel,
         row: (each) => ({ label: ticked(each === app.state.thinkingLevel, each), description: LEVELS[each] }),
-        verb: "use",
-        hints: [hint("app.thinking.save", "use by default")],
-        onKey: save.onKey,
       });
   if (wanted && !level) throw new UserError(`This model's thinking levels are ${levels.join(", ")}.`);
   if (!level) return;
   await app.send({ type: "set_thinking_level", level });
-  if (save.wasUsed) await app.send({ type: "set_setting", key: "defaultThinkingLevel", value: level });
+  if (isSaved) await app.send({ type: "set_setting", key: "defaultThinkingLevel", value: level });
 }
 
 /** Ticks and orders the models that the key for the next model goes through. */

@@ -13,6 +13,7 @@ import {
   formatPath,
   hanging,
   hint,
+  listed,
   muted,
   oneLine,
   plural,
@@ -175,11 +176,7 @@ async function goTo(app: App, leaf: TreeNode | undefined, node: TreeNode): Promi
   if (left.length === 0 && target && pathTo(leaf).includes(target)) return app.say("You are already there.");
 
   const files = filesBetween(leaf, target);
-  const names =
-    files
-      .slice(0, 8)
-      .map((file) => formatPath(file))
-      .join(", ") + (files.length > 8 ? ", …" : "");
+  const names = listed(files.map((file) => formatPath(file)));
   const restoreFiles =
     files.length > 0 &&
     (await choose(

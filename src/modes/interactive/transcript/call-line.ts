@@ -73,14 +73,15 @@ function outcomeOf(call: CallFacts, output: string[]): string {
     const content = stringOf(call.args.content);
     return call.name === "write" && content ? dim(plural(content.split("\n").length, "line")) : "";
   }
-  const { exitCode, jobId, added, removed } = detailsOf(call);
+  const { exitCode, jobId, added, removed, truncation } = detailsOf(call);
   const ms = call.result?.durationMs ?? 0;
   const time = ms >= 1000 && (ms < 60_000 ? `${(ms / 1000).toFixed(1)}s` : formatDuration(ms));
   if (typeof added === "number" && typeof removed === "number") return formatCounts({ added, removed });
   if (typeof exitCode === "number" && exitCode !== 0) return dim(dotted(theme.fg("error", `exit ${exitCode}`), time));
   if (typeof jobId === "number" && exitCode === undefined) return dim(`job ${jobId} · /jobs`);
   const isCounted = !call.result?.isError && call.name !== OWN_COMMAND && !isChange(call) && output.length > ROWS.short;
-  return dim(dotted(isCounted && plural(output.length, "line"), time));
+  const lines = (isCommand(call) && isRecord(truncation) && Number(truncation.totalLines)) || output.length;
+  return dim(dotted(isCounted && plural(lines, "line"), time));
 }
 
 function bodyOf(call: CallFacts, output: string[], width: number): string[] {

@@ -11,10 +11,11 @@ import {
   dim,
   dotted,
   formatCost,
-  formatCounts,
   formatDuration,
+  formatTotals,
   hanging,
   hint,
+  listed,
   muted,
   oneLine,
   plural,
@@ -86,10 +87,9 @@ export function summaryPiece(title: string, summary: string, look: Look): Piece 
 /** What a run did and cost. */
 export function closingPieces(changes: Changes | undefined, cost: number, durationMs: number): Piece[] {
   const { files = [], unsaved = [] } = changes ?? {};
-  const sum = (key: "added" | "removed"): number => files.reduce((total, file) => total + file[key], 0);
   const line = still((width) => {
-    const counts = formatCounts({ added: sum("added"), removed: sum("removed") });
-    const changed = files.length > 0 && `${muted(`${plural(files.length, "file")} changed`)} ${counts}`.trimEnd();
+    const changed =
+      files.length > 0 && `${muted(`${plural(files.length, "file")} changed`)} ${formatTotals(files)}`.trimEnd();
     const facts = dotted(
       changed,
       durationMs >= NOTABLE_RUN_MS && formatDuration(durationMs),
@@ -100,7 +100,6 @@ export function closingPieces(changes: Changes | undefined, cost: number, durati
     const joined = spread(left, next, width);
     return joined.startsWith(left) && joined.endsWith(next) ? [joined] : [left, ` ${next}`];
   }, "note");
-  const names = unsaved.slice(0, 5).map(({ path, reason }) => `${path} (${reason})`);
-  const more = unsaved.length > names.length ? ` and ${unsaved.length - names.length} more` : "";
-  return unsaved.length > 0 ? [line, note(`/undo cannot restore ${names.join(", ")}${more}`, "warning")] : [line];
+  const names = listed(unsaved.map(({ path, reason }) => `${path} (${reason})`));
+  return unsaved.length > 0 ? [line, note(`/undo cannot restore ${names}`, "warning")] : [line];
 }

@@ -8,6 +8,9 @@ import { createProse, type Prose } from "./prose.ts";
 
 type Block = AssistantMessage["content"][number];
 
+/** For a call that was open when its process died. */
+const LOST_RESULT = "No result was recorded. It may have run.";
+
 /** The pieces of one reply of the model, whether it arrives bit by bit or whole. */
 export class Reply {
   /** Whether the whole message is there. Its calls may still be running. */
@@ -61,7 +64,7 @@ export class Reply {
     }
     for (const call of streamedCalls) call.drop();
     for (const prose of this.#prose.values()) prose.end();
-    if (stopReason === "error" || stopReason === "aborted") this.end();
+    if (stopReason === "error" || stopReason === "aborted") for (const call of this.#calls.values()) call.drop();
   }
 
   /** The call that still waits for its result. Some providers give every call the same id. */
@@ -72,7 +75,10 @@ export class Reply {
   /** Nothing more will come. */
   end(): void {
     for (const prose of this.#prose.values()) prose.end();
-    for (const call of this.#calls.values()) call.drop();
+    for (const call of this.#calls.values()) {
+      if (!this.isComplete) call.drop();
+      else if (!call.isFinished) call.finish({ content: [{ type: "text", text: LOST_RESULT }], isError: true });
+    }
   }
 
   /** A block of nothing but blanks gets no piece, so it does not part the calls around it. */
