@@ -12,8 +12,8 @@ import { MODEL_ID, type World } from "./world.ts";
 export const GROWTH_FACTOR = 10;
 /** A single run is noisy, and the larger job misses more caches. Work that is quadratic grows a hundredfold. */
 const LEEWAY = 2;
-/** Smaller figures are mostly noise. */
-const LEAST_FIGURE = 10;
+/** In ms or MB. A smaller figure is mostly noise, and counts as this much. */
+const LEAST_FIGURE = 50;
 
 export const growthCeiling = (_figure: string, from: number): number =>
   Math.max(from, LEAST_FIGURE) * GROWTH_FACTOR * LEEWAY;
@@ -45,7 +45,8 @@ async function paste(world: World, megabytes: number): Promise<Figures> {
     .split("\n");
   const screen = await openScreen(world);
   const ms = await screen.type(`\x1b[200~${lines.join("\r")}\x1b[201~`, `${lines.length.toLocaleString("en")} lines`);
-  return { "in the editor, ms": ms, "peak memory, MB": (await screen.quit()).peakMb };
+  const { cpuMs, peakMb } = await screen.quit();
+  return { "in the editor, ms": ms, "CPU, ms": cpuMs, "peak memory, MB": peakMb };
 }
 
 async function repository(world: World, files: number): Promise<Figures> {

@@ -11,10 +11,14 @@ function readProc(pid: string, name: string): string {
   }
 }
 
-/** Found by their home folder, so that those which have lost their parent count too. */
+/** Those that have its home folder, which finds orphans, and their descendants, which finds zombies and the sandbox. */
 export function processesOf(world: World): string[] {
   const pids = fs.readdirSync("/proc").filter((name) => /^\d+$/.test(name));
-  return pids.filter((pid) => readProc(pid, "environ").includes(`HOME=${world.home}\0`));
+  const parents = pids.map((pid) => /^PPid:\s+(\d+)/m.exec(readProc(pid, "status"))?.[1]);
+  const found = new Set(pids.filter((pid) => readProc(pid, "environ").includes(`HOME=${world.home}\0`)));
+  for (const parent of found)
+    for (const child of pids.filter((_, index) => parents[index] === parent)) found.add(child);
+  return [...found];
 }
 
 /** The CPU time of all their threads so far. */
