@@ -11,6 +11,7 @@ import { type Case, type Figures, growthRows, median, type Row } from "./figures
 import { GROWTH, GROWTH_FACTOR, type GrowthCase, growthCeiling } from "./growth.ts";
 import { call } from "./model.ts";
 import { reportOf, writeToManual } from "./report.ts";
+import { SERVER, serverRows } from "./server-rows.ts";
 import { IDLE, idle, SOAK, soak } from "./soak.ts";
 import { type Agent, GNU_TIME, type Run, World } from "./world.ts";
 
@@ -84,6 +85,7 @@ async function main(): Promise<string[]> {
     ...GROWTH.map((each) => [each.work, () => grow(each, belay)] as const),
     [SOAK, () => inWarmWorld(belay, soak)],
     [IDLE, () => inWarmWorld(belay, idle)],
+    [SERVER, () => serverRows(belay)],
   ];
   const chosen = all.filter(([work]) => only.test(work));
   assert(chosen.length > 0, `--only matches none of these:\n${all.map(([work]) => work).join("\n")}`);

@@ -73,6 +73,9 @@ export function writeSession(world: World, file: string, shape: SessionShape, la
 /** Writes `count` source files of about 1 KB, twenty to a folder. */
 export function writeRepository(world: World, count: number): void {
   const content = code(1000);
-  for (let n = 0; n < count; n++)
-    world.write(`packages/p${Math.floor(n / 1000)}/src/m${Math.floor(n / 20)}/file${n}.ts`, `// ${n}\n${content}`);
+  for (let n = 0; n < count; n++) {
+    const folder = `${world.cwd}/packages/p${Math.floor(n / 1000)}/src/m${Math.floor(n / 20)}`;
+    if (n % 20 === 0) fs.mkdirSync(folder, { recursive: true });
+    fs.writeFileSync(`${folder}/file${n}.ts`, `// ${n}\n${content}`);
+  }
 }
