@@ -38,13 +38,16 @@ async function run(session: AgentSession, call: CheckedCall): Promise<AgentToolR
 
   const env = goesOutside ? workbench.outside : workbench.confined;
   const args = await withSecretsRestored(call, env.workspace, site.masker);
-  // A file tool saves its own file as it writes. What anything else may touch cannot be known beforehand.
-  if (isBuiltIn ? call.tool.name === "bash" : !toolbox.isReadOnly(call.tool)) await root.undo.beforeCommand();
-  if (call.signal.aborted) return errorResult("Not run: the user stopped the run.");
-
   const tool = goesOutside ? BUILTIN_TOOLS[call.tool.name as BuiltinToolName](env) : call.tool;
   const execute = async (): Promise<AgentToolResult> => tool.execute(call.id, args, call.signal, call.onUpdate);
-  return goesOutside ? site.sandbox.outside(execute) : execute();
+  // A file tool saves its own file as it writes. What anything else may touch cannot be known beforehand.
+  const isCommand = isBuiltIn ? call.tool.name === "bash" : !toolbox.isReadOnly(call.tool);
+  const isUnconfined = isCommand && (!isBuiltIn || goesOutside || site.mode === "off");
+  return root.undo.during(isUnconfined, async () => {
+    if (isCommand) await root.undo.beforeCommand();
+    if (call.signal.aborted) return errorResult("Not run: the user stopped the run.");
+    return goesOutside ? site.sandbox.outside(execute) : execute();
+  });
 }
 
 function withinSize(result: AgentToolResult, maxBytes: number): AgentToolResult {

@@ -50,6 +50,7 @@ export class Site {
       denyRead: settings.sandbox.denyRead,
       protect: pathsToProtect(session),
       keepJobs: options.keepJobs,
+      warn: (message) => session.warn([message]),
     });
 
     const shell = { shellPath: settings.shellPath, commandPrefix: settings.shellCommandPrefix };
@@ -97,8 +98,7 @@ export class Site {
 
   async close(): Promise<void> {
     await Promise.all(Object.values(this.local).map((workspace) => workspace.close()));
-    const news = await this.sandbox.close();
-    if (news) this.session.warn([news]);
+    await this.sandbox.close();
   }
 
   private get isReadOnly(): boolean {

@@ -33,11 +33,14 @@ interface Prompt {
   before: string | null;
   recording?: Promise<Recording | undefined>;
   ranCommands: boolean;
+  /** Something ran whose processes cannot be seen, so it may write at any time. */
+  ranUnconfined?: boolean;
 }
 
 /** Records what each prompt does to the workspace. One that only reads costs nothing. */
 export class UndoRecorder {
   private prompt: Prompt | undefined;
+  private callsRunning = 0;
   private runChanges: Changes[] = [];
   private readonly session: AgentSession;
 
@@ -57,6 +60,22 @@ export class UndoRecorder {
     return all.length > 0
       ? { files: combined(all.flatMap(({ files }) => files)), unsaved: all.flatMap(({ unsaved }) => unsaved) }
       : undefined;
+  }
+
+  /** Runs a call. Between calls, with no process left, whatever changes a file is not the run. */
+  async during<T>(isUnconfined: boolean, call: () => Promise<T>): Promise<T> {
+    const prompt = this.current();
+    // An extension may write at any time too, as one does that formats a file after each edit.
+    if (prompt && (isUnconfined || this.session.library.resources.extensions.length > 0)) prompt.ranUnconfined = true;
+    this.callsRunning++;
+    try {
+      (await prompt?.recording)?.resume();
+      return await call();
+    } finally {
+      const recording = await prompt?.recording;
+      const isQuiet = await this.session.workbench.site.sandbox.isQuiet();
+      if (--this.callsRunning === 0 && isQuiet && !prompt?.ranUnconfined) recording?.pause();
+    }
   }
 
   async beforeCommand(): Promise<void> {

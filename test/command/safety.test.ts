@@ -1,5 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { writeFiles } from "../support/folders.ts";
 import { bash, call } from "../support/model-server.ts";
@@ -129,6 +130,31 @@ describe("undo", () => {
     await user.belay("-c", "-p", "FOUR");
     expect(user.sent("user")).toEqual(["ONE", "FOUR"]);
     expect(await user.run(["redo"])).toMatchObject({ status: 1, stderr: expect.stringContaining("nothing to redo") });
+  });
+
+  test("keeps what the user saved while the model thought, and takes back what a job wrote meanwhile", async () => {
+    const meanwhile = (action, reply) => async () => {
+      await sleep(50);
+      await action();
+      await sleep(50);
+      return reply;
+    };
+    const user = await newUser({
+      replies: [
+        bash("touch early"),
+        meanwhile(
+          () => writeFiles(user.cwd, { mine: "1" }),
+          bash("(until [ -e $TMPDIR/go ]; do sleep 0.02; done; touch late) &> /dev/null &"),
+        ),
+        meanwhile(async () => {
+          writeFiles(user.tmp, { go: "" });
+          while (!user.has("late")) await sleep(20);
+        }, "done"),
+      ],
+    });
+    await user.belay("-p", "go");
+    expect((await user.belay("undo")).stdout).toContain("mine");
+    expect(fs.readdirSync(user.cwd)).toEqual(["mine"]);
   });
 
   test("takes back a run that was killed", async () => {

@@ -61,10 +61,11 @@ export function createContext(runtime: ExtensionRuntime, session: AgentSession, 
       diff: (scope) => root.perform({ type: "get_diff", scope }),
       undo: () => root.perform({ type: "undo" }),
     },
-    async runCommand(command, options) {
-      await root.undo.beforeCommand();
-      return runUserCommand(session.workbench.confined, command, { signal: work.signal, ...options });
-    },
+    runCommand: (command, options) =>
+      root.undo.during(session.workbench.site.mode === "off", async () => {
+        await root.undo.beforeCommand();
+        return runUserCommand(session.workbench.confined, command, { signal: work.signal, ...options });
+      }),
     maskSecrets: (value) => session.workbench.site.masker.maskDeep(value),
     async fitImage(bytes) {
       const [{ imageTypeOf }, { resizeImage }] = await Promise.all([

@@ -20,8 +20,15 @@ export interface ChangeSet {
   changes: Change[];
   /** What changed and cannot be taken back. */
   unsaved: Unsaved[];
-  /** Files written after a run was killed. They are someone else's, and stay as they are. */
+  /** Files last written while the run paused, or after it was killed. They are someone else's, and stay as they are. */
   later: string[];
+}
+
+/** What was at a path when a file tool meant to write there. */
+export interface Included {
+  state?: State;
+  /** Someone else had saved it during the run, so undo goes back no further. */
+  isUsers?: boolean;
 }
 
 export interface Comparison {
@@ -29,30 +36,31 @@ export interface Comparison {
   blobs: Blobs;
   before: State;
   after: State;
-  /** What was at each absolute path when a file tool first meant to write there. */
-  included: Map<string, State | undefined>;
+  /** By absolute path. */
+  included: Map<string, Included>;
   /** When false, a change to a path that was not included is someone else's. */
   ranCommands: boolean;
   /** By the file system's clock. */
   startedAt: number;
-  /** Infinite for a run that ends now. */
-  endedAt: number;
+  /** Whether the run cannot have made the last change to a file. */
+  isOthers(file: string): boolean;
 }
 
 export function findChanges(comparison: Comparison): ChangeSet {
   const { root, blobs, before, after, included, ranCommands } = comparison;
   const found = new Map<string, Change>();
   if (ranCommands) for (const change of differences(".", before, after, blobs)) found.set(change.path, change);
-  for (const [file, captured] of included) {
+  for (const [file, { state: captured, isUsers }] of included) {
     const isInside = isWithin(root, file);
     const name = isInside ? path.relative(root, file) : file;
     const saved = isInside ? lookUp(before, name, blobs) : undefined;
     const change = {
       path: name,
-      before: isInside && saved?.kind !== "unsaved" && ranCommands ? saved : captured,
+      before: isInside && saved?.kind !== "unsaved" && ranCommands && !isUsers ? saved : captured,
       after: isRealFolder(path.dirname(file)) ? captureIfPresent(file, blobs) : undefined,
     };
     if (!isSame(change.before, change.after, blobs)) found.set(name, change);
+    else if (isUsers) found.delete(name);
   }
   const all = [...found.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
   const { changes, unsaved } = separateUnsaved(all, comparison);
@@ -63,9 +71,8 @@ export function findChanges(comparison: Comparison): ChangeSet {
 /** Part of a repository is of no use, so a `.git` is taken or left whole. */
 const unitOf = (change: Change): string => gitFolderOf(change.path) ?? change.path;
 
-function isLater({ path: name, after }: Change, { root, endedAt }: Comparison): boolean {
-  if (!Number.isFinite(endedAt) || !after || after.kind === "folder") return false;
-  return (statsOf(path.resolve(root, name))?.ctimeMs ?? 0) > endedAt;
+function isLater({ path: name, after }: Change, { root, isOthers }: Comparison): boolean {
+  return after !== undefined && after.kind !== "folder" && isOthers(path.resolve(root, name));
 }
 
 function* differences(

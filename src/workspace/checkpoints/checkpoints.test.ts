@@ -285,3 +285,19 @@ test("a copy's changes reach the original as one undoable step", async () => {
   await original.open().revert(recording.id);
   expect(original.picture()).toBe(before);
 });
+
+test("what the user saves while the run pauses survives undo", async () => {
+  const w = workspace({ own: "0", shared: "0", edited: "0", other: "0" });
+  const recording = await w.open().begin();
+  w.sh("printf run | tee own shared");
+  recording.pause();
+  w.sh("sleep 0.05; printf user | tee shared edited other new; sleep 0.05");
+  recording.include(`${w.cwd}/edited`);
+  w.sh("printf run > edited");
+  await recording.finish();
+  expect(await w.open().revert(recording.id)).toMatchObject({
+    restored: ["edited", "own"],
+    kept: ["new", "other", "shared"],
+  });
+  expect(["own", "shared", "edited", "other", "new"].map(w.text)).toEqual(["0", "user", "user", "user", "user"]);
+});

@@ -5,6 +5,7 @@ import { Blobs, MissingBlob, randomName } from "./blobs.ts";
 import type { Change, ChangeSet, Unsaved } from "./changes.ts";
 import { describeChange, type FileChange, type FileDiff, isFolderChange, notable, type Side } from "./describe.ts";
 import { destinationOf } from "./paths.ts";
+import { Pauses } from "./pauses.ts";
 import { type Ending, Recorder } from "./recorder.ts";
 import { applyChanges } from "./restore.ts";
 import type { Budget } from "./snapshot.ts";
@@ -24,6 +25,9 @@ export interface Recording {
   readonly id: string;
   /** Call before a file tool writes. It covers the file even if that is ignored or outside the workspace. */
   include(absolutePath: string): void;
+  /** Says that the run writes nothing until `resume` or `include`. A file that is changed meanwhile is someone else's. */
+  pause(): void;
+  resume(): void;
   /**
    * Undefined if nothing changed. Pass `ranCommands: false` when only included files can have been written: what
    * else has changed is then known to be someone else's work.
@@ -66,12 +70,16 @@ export class Checkpoints {
     const recorder = this.#recorder();
     const blobs = new Blobs(this.#store.path(await this.#explained(() => recorder.start(id))));
     const included = new Set<string>();
+    const pauses = new Pauses();
     const stopPulse = recorder.keepAlive(id);
     return {
       id,
+      pause: () => pauses.begin(),
+      resume: () => pauses.end(),
       include(file: string): void {
+        pauses.end();
         try {
-          recorder.include(id, blobs, file, included);
+          recorder.include(id, blobs, file, included, pauses);
         } finally {
           blobs.close();
         }
@@ -79,7 +87,7 @@ export class Checkpoints {
       finish: ({ ranCommands = true } = {}) =>
         this.#explained(async () => {
           stopPulse();
-          return this.#summarize(id, await this.#load(id, { seal: true, ending: { ranCommands } }));
+          return this.#summarize(id, await this.#load(id, { seal: true, ending: { ranCommands, pauses } }));
         }),
     };
   }

@@ -2,9 +2,10 @@ import fs from "node:fs";
 import path from "node:path";
 import { parseJson } from "../../base/schema.ts";
 import { Blobs, MissingBlob, randomName } from "./blobs.ts";
-import { type ChangeSet, findChanges } from "./changes.ts";
+import { type ChangeSet, findChanges, type Included } from "./changes.ts";
 import { pacer } from "./pacer.ts";
 import { destinationOf, gitFolderOf, statsOf } from "./paths.ts";
+import type { Pauses } from "./pauses.ts";
 import { type Budget, takeSnapshot } from "./snapshot.ts";
 import { captureIfPresent, MEGABYTE, type State } from "./state.ts";
 import type { Store } from "./store.ts";
@@ -21,9 +22,10 @@ const PULSE_GRACE_MS = 10_000;
 /** What a run that reaches its end knows about itself. */
 export interface Ending {
   ranCommands: boolean;
+  pauses: Pauses;
 }
 
-type IncludedLine = { file: string; state?: State };
+type IncludedLine = Included & { file: string };
 
 /** Writes the checkpoints of one workspace. All that it knows is on disk, so any process can finish a recording. */
 export class Recorder {
@@ -68,9 +70,12 @@ export class Recorder {
   }
 
   /** Saves what a write to `target` would change: the file, and the folders that are missing above it. */
-  include(id: string, blobs: Blobs, target: string, seen: Set<string>): void {
-    for (let file = destinationOf(target); !seen.has(file) && !gitFolderOf(path.relative(this.root, file)); ) {
-      const line: IncludedLine = { file, state: captureIfPresent(file, blobs) };
+  include(id: string, blobs: Blobs, target: string, seen: Set<string>, pauses: Pauses): void {
+    let file = destinationOf(target);
+    const isUsers = pauses.sawChangeOf(file);
+    if (isUsers) seen.delete(file);
+    while (!seen.has(file) && !gitFolderOf(path.relative(this.root, file))) {
+      const line: IncludedLine = { file, state: captureIfPresent(file, blobs), isUsers };
       fs.appendFileSync(this.#store.path(id, INCLUDED_LOG), `\n${JSON.stringify(line)}`, { mode: 0o600 });
       seen.add(file);
       if (!fs.existsSync(path.dirname(file))) file = path.dirname(file);
@@ -95,7 +100,8 @@ export class Recorder {
         included: this.#readIncluded(id),
         ranCommands,
         startedAt,
-        endedAt: ending ? Number.POSITIVE_INFINITY : lastAlive + PULSE_GRACE_MS,
+        isOthers: (file) =>
+          ending ? ending.pauses.sawChangeOf(file) : (statsOf(file)?.ctimeMs ?? 0) > lastAlive + PULSE_GRACE_MS,
       });
       const keep = (state: State | undefined): State | undefined =>
         state?.kind === "file" ? { ...state, content: own.put(blobs.get(state.content)) } : state;
@@ -149,11 +155,11 @@ export class Recorder {
     return tree;
   }
 
-  #readIncluded(id: string): Map<string, State | undefined> {
+  #readIncluded(id: string): Map<string, Included> {
     const log = this.#store.path(id, INCLUDED_LOG);
     const lines = fs.existsSync(log) ? fs.readFileSync(log, "utf8").split("\n") : [];
     // A line that a kill cut short came before the write that it announces.
     const entries = lines.flatMap((line) => (parseJson(line) as IncludedLine | undefined) ?? []);
-    return new Map(entries.map(({ file, state }) => [file, state]));
+    return new Map(entries.map((line) => [line.file, line]));
   }
 }

@@ -45,9 +45,11 @@ export const stampOf = (stats: fs.Stats): number =>
 
 /** File times move in ticks, so a second write in the tick of the first would leave the stamp as it is. */
 export function settledStamp(stats: fs.Stats): number | undefined {
-  const tickMs = stats.ctimeMs % 1000 === 0 ? 2000 : 20;
-  return Math.abs(Date.now() - stats.ctimeMs) > tickMs ? stampOf(stats) : undefined;
+  return Math.abs(Date.now() - stats.ctimeMs) > tickOf(stats) ? stampOf(stats) : undefined;
 }
+
+/** How far a file's times may lag behind the clock, in milliseconds. */
+export const tickOf = (stats: fs.Stats): number => (stats.ctimeMs % 1000 === 0 ? 2000 : 20);
 
 export function unsaved(stats: fs.Stats, reason: string): UnsavedState {
   return { kind: "unsaved", reason, stamp: stampOf(stats), isFolder: stats.isDirectory() };

@@ -60,6 +60,11 @@ export class Guard {
     this.#git = new GitFolders(policy.cwd);
   }
 
+  /** Whether it is certain that no confined process is alive. */
+  get isQuiet(): boolean {
+    return !this.#watch && this.#mechanism.census !== undefined;
+  }
+
   begin(rules: Rule[]): void {
     const opensWorkspace = (some: Rule[]): boolean => ruleFor(some, this.#policy.cwd).access === "write";
     this.check();

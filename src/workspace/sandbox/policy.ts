@@ -36,7 +36,7 @@ export interface SandboxOptions {
   protect?: string[];
   /** Lets what commands started run on after the sandbox is closed. */
   keepJobs?: boolean;
-  /** Tells the user at once what was taken back. Without it, `close` returns that. */
+  /** Tells the user what was taken back. */
   warn?: (message: string) => void;
   env?: Env;
 }

@@ -259,7 +259,6 @@ describe.each(["bubblewrap", "landlock"])("commands under %s", (mechanism) => {
       await sleep(600);
       expect((await w.run("echo > go")).note).toMatch(/took back.*\.pi/);
       expect(w.has(".pi")).toBe(false);
-      expect(await w.sandbox.close()).toMatch(/took back.*\.pi.*kept in .*taken-back.*your own/);
     });
   }
 

@@ -60,8 +60,8 @@ export class Sandbox implements Confinement {
   #engine: Promise<Engine> | undefined;
   /** A tool checks a path several times in a row, so its rule is kept for the rest of this turn of the event loop. */
   readonly #recent = new Map<string, Rule>();
-  /** What was taken back, and the model or the user has yet to hear of. */
-  readonly #untold = { model: [] as string[], user: [] as string[] };
+  /** What was taken back, and the model has yet to hear of. */
+  readonly #untold: string[] = [];
 
   constructor(options: SandboxOptions) {
     this.#options = options;
@@ -101,7 +101,7 @@ export class Sandbox implements Confinement {
       finish: async ({ exitCode, outputTail }): Promise<string | undefined> => {
         const evidence = { command: launch.argv.join(" "), failed: exitCode !== 0, output: outputTail };
         active.guard.end();
-        const notes = [...this.#untold.model.splice(0), explainOutcome(evidence, rules, policy)].filter(Boolean);
+        const notes = [...this.#untold.splice(0), explainOutcome(evidence, rules, policy)].filter(Boolean);
         return notes.length > 0 ? [...notes, WAY_OUT].join(" ") : undefined;
       },
     };
@@ -117,6 +117,11 @@ export class Sandbox implements Confinement {
     } finally {
       if (isClean) guard?.accept();
     }
+  }
+
+  /** Whether it is certain that no confined process is alive. */
+  async isQuiet(): Promise<boolean> {
+    return !this.#engine || ((await this.#engine).active?.guard.isQuiet ?? false);
   }
 
   /** The mechanism that really works here. */
@@ -137,8 +142,8 @@ export class Sandbox implements Confinement {
     };
   }
 
-  /** Call it once the workspace has ended its processes. Returns what to tell the user if anything was taken back. */
-  async close(): Promise<string | undefined> {
+  /** Call it once the workspace has ended its processes. */
+  async close(): Promise<void> {
     const engine = this.#engine;
     this.#engine = undefined;
     const active = (await engine)?.active;
@@ -146,7 +151,6 @@ export class Sandbox implements Confinement {
     active?.guard.close();
     active?.mechanism.close();
     if (!this.#options.keepJobs) this.#cachedPolicy?.removeUnusedFolders();
-    return this.#untold.user.splice(0).join(" ") || undefined;
   }
 
   #objection(access: "read" | "write", real: string): string | undefined {
@@ -176,9 +180,10 @@ export class Sandbox implements Confinement {
   }
 
   #tell(report: string): void {
-    const { warn = (message: string) => this.#untold.user.push(message) } = this.#options;
-    this.#untold.model.push(report);
-    warn(`${report} If the change was your own, make it again or copy it back while no command or job is running.`);
+    this.#untold.push(report);
+    this.#options.warn?.(
+      `${report} If the change was your own, make it again or copy it back while no command or job is running.`,
+    );
   }
 
   #start(): Promise<Engine> {
