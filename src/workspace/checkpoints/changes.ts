@@ -1,6 +1,7 @@
 import path from "node:path";
 import type { Blobs } from "./blobs.ts";
 import { gitFolderOf, isRealFolder, isWithin, statsOf } from "./paths.ts";
+import { HIDDEN_IN_HOME } from "./snapshot.ts";
 import { captureIfPresent, isSame, readListing, type State } from "./state.ts";
 
 /** `path` is relative to the workspace, or absolute when it lies outside. */
@@ -83,6 +84,8 @@ function* differences(
 ): Generator<Change> {
   // What happens inside a repository that stays, such as a commit, is the user's history.
   if (before && after && path.basename(name) === ".git") return;
+  // Such a folder is a cache, which the sandbox makes before any command.
+  if (!before && after?.kind === "unsaved" && after.isFolder && after.reason === HIDDEN_IN_HOME) return;
   if (!isSame(before, after, blobs)) yield { path: name, before, after };
   if (before?.kind === "unsaved" || (after?.kind === "unsaved" && after.isFolder)) return;
   if (before?.kind === "folder" && after?.kind === "folder" && before.listing === after.listing) return;

@@ -193,7 +193,7 @@ describe("what is not saved", () => {
     const w = workspace({ ".ssh/key": "private half", ".netrc": "private half", notes: "plain words" });
     vi.stubEnv("HOME", w.cwd);
     onTestFinished(() => vi.unstubAllEnvs());
-    await w.run("rm notes");
+    expect((await w.run("rm notes; mkdir .cache")).unsaved).toEqual([]);
     const stored = w.sh(`cat ${w.stateDir}/checkpoints/*/*`);
     expect([stored.includes("plain words"), stored.includes("private half")]).toEqual([true, false]);
   });

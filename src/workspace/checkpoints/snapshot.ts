@@ -34,6 +34,7 @@ const LARGE_FILE_BYTES = MEGABYTE;
 const TIME_LIMIT_MS = 20_000;
 /** How many entries of an unsaved folder are looked at, nearest first, to notice that it changed. */
 const SAMPLED_ENTRIES = 300;
+export const HIDDEN_IN_HOME = "hidden in the home folder";
 const OVER_BUDGET = "past the size limit of a checkpoint";
 
 export interface SnapshotOptions {
@@ -144,7 +145,7 @@ class Walk {
   #offLimits(folder: string, name: string, stats: fs.Stats): UnsavedState | undefined {
     if (name === ".git" && folder === this.#options.root) return { ...unsaved(stats, "git's own data"), stamp: 0 };
     if (folder !== this.#home || !name.startsWith(".")) return undefined;
-    return { ...unsaved(stats, "hidden in the home folder"), ...(stats.isDirectory() && { stamp: 0 }) };
+    return { ...unsaved(stats, HIDDEN_IN_HOME), ...(stats.isDirectory() && { stamp: 0 }) };
   }
 
   #skipped(folder: string, stats: fs.Stats, earlier: State | undefined, { rules }: Scope): UnsavedState | undefined {
