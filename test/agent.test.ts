@@ -62,13 +62,19 @@ describe("tool calls", () => {
   });
 
   test.each([
-    ["half of its arguments", { calls: [{ name: "t", arguments: '{"a":' }] }, /not complete JSON/],
+    ["half of its arguments", { calls: [{ name: "t", arguments: '{"a":' }] }, /not one complete JSON/],
     ["a reply cut off at the limit", { ...calls("t"), stopReason: "length" }, /output limit/],
     ["a misspelt name", calls("tt"), /Did you mean "t"/],
   ])("a call with %s gets a result and does not run", async (_name, reply, message) => {
     const { agent } = agentWith([reply, "done"], { tools: [tool("t", async () => textResult("RAN"))] });
     await agent.prompt("go");
     expect(resultsOf(agent)).toEqual([expect.stringMatching(message)]);
+  });
+
+  test.each(["T", "functions.t", "t<|channel|>commentary"])("the name %s is understood", async (name) => {
+    const { agent } = agentWith([calls(name), "done"], { tools: [tool("t", async () => textResult("RAN"))] });
+    await agent.prompt("go");
+    expect(resultsOf(agent)).toEqual(["RAN"]);
   });
 
   test("after an abort every call has a result, and none starts", async () => {

@@ -8,7 +8,7 @@ const WRAPPER_KEYS = ["arguments", "parameters", "args", "input"];
 /** The call's arguments as the tool's schema wants them. Throws, in words for the model, if they cannot be. */
 export function checkArguments(tool: AgentTool, call: ToolCall): Record<string, unknown> {
   if (call.argumentsError) {
-    throw new Error(`Not run: the arguments were not complete JSON (${call.argumentsError}). Send the call again.`);
+    throw new Error(`Not run. ${call.argumentsError} Send the call again.`);
   }
   const schema: Schema = tool.parameters;
   // A copy, since tools and hooks may change their arguments and the stored call must not change.

@@ -68,8 +68,10 @@ function batchesOf(calls: ToolCall[], tools: readonly AgentTool[]): ToolCall[][]
   return batches;
 }
 
+/** Weak models change a name's case, or leave parts of their chat template on it. */
 function findTool(tools: readonly AgentTool[], name: string): AgentTool | undefined {
-  return tools.find((tool) => tool.name === name) ?? tools.find((tool) => tool.name === name.toLowerCase());
+  const meant = name.replace(/^functions\.|<\|.*/g, "").toLowerCase();
+  return tools.find((tool) => tool.name === name) ?? tools.find((tool) => tool.name === meant);
 }
 
 async function runAndReport(

@@ -66,7 +66,7 @@ export class Assembler {
   text(delta: string): TextContent {
     const block = this.#open?.type === "text" ? this.#open : this.#start<TextContent>({ type: "text", text: "" });
     block.text += delta;
-    if (delta) this.#events.push({ type: "text_delta", contentIndex: this.#last, delta, partial: this.message });
+    this.#delta("text_delta", this.#last, delta);
     return block;
   }
 
@@ -74,7 +74,7 @@ export class Assembler {
     const block =
       this.#open?.type === "thinking" ? this.#open : this.#start<ThinkingContent>({ type: "thinking", thinking: "" });
     block.thinking += delta;
-    if (delta) this.#events.push({ type: "thinking_delta", contentIndex: this.#last, delta, partial: this.message });
+    this.#delta("thinking_delta", this.#last, delta);
     return block;
   }
 
@@ -98,14 +98,9 @@ export class Assembler {
     return draft;
   }
 
-  /** Pieces that arrive between two `take`s become one event. */
   callArguments(draft: CallDraft, delta: string): void {
-    if (!delta) return;
     draft.json += delta;
-    const { contentIndex } = draft;
-    const last = this.#events.at(-1);
-    if (last?.type === "toolcall_delta" && last.contentIndex === contentIndex) last.delta += delta;
-    else this.#events.push({ type: "toolcall_delta", contentIndex, delta, partial: this.message });
+    this.#delta("toolcall_delta", draft.contentIndex, delta);
   }
 
   /** Sets the counts that are given, and keeps the others. */
@@ -141,6 +136,13 @@ export class Assembler {
     this.#close("aborted");
     this.message.errorMessage = "The request was aborted.";
     this.#events.push({ type: "error", reason: "aborted", error: this.message });
+  }
+
+  /** Pieces that arrive between two `take`s become one event. */
+  #delta(type: "text_delta" | "thinking_delta" | "toolcall_delta", contentIndex: number, delta: string): void {
+    const last = this.#events.at(-1);
+    if (last?.type === type && last.contentIndex === contentIndex) last.delta += delta;
+    else if (delta) this.#events.push({ type, contentIndex, delta, partial: this.message });
   }
 
   get #last(): number {

@@ -105,10 +105,12 @@ export class RoomKeeper {
     return preparation && this.round(preparation, "threshold");
   }
 
-  async afterOverflow(): Promise<string | undefined> {
+  async afterOverflow(hasWindowShrunk: boolean): Promise<string | undefined> {
     this.overflowsInARow++;
     const preparation = await prepare(this.session, 1 / 4 ** this.overflowsInARow);
     if (preparation) return this.round(preparation, "overflow");
+    // A smaller window lowers the output limit, which alone may have been what did not fit.
+    if (hasWindowShrunk) return undefined;
     return "There is nothing left to summarise. Send a shorter prompt, or use a model with a larger window.";
   }
 

@@ -138,11 +138,12 @@ export class ModelChoice {
     return { level };
   }
 
-  /** A window that a server states is truer than the catalog's. */
-  learnWindow(contextWindow: number): void {
+  /** A window that a server states is truer than the catalog's. Returns whether it is smaller. */
+  learnWindow(contextWindow: number): boolean {
     const model = this.required();
     this.learntWindows.set(nameOf(model), contextWindow);
     this.model = this.withLearntWindow(model);
+    return contextWindow < model.contextWindow;
   }
 
   /** The first fallback model that has not been tried. */

@@ -198,8 +198,8 @@ export class Run {
     const { models, work, settings } = this.session;
     const { failure } = failed;
     if (failure?.kind === "overflow") {
-      if (failure.contextWindow) models.learnWindow(failure.contextWindow);
-      return settings.compaction.enabled ? { run: () => this.makeRoom(failure.message) } : undefined;
+      const hasShrunk = failure.contextWindow !== undefined && models.learnWindow(failure.contextWindow);
+      return settings.compaction.enabled ? { run: () => this.makeRoom(failure.message, hasShrunk) } : undefined;
     }
     const retry = this.retrier.recover(failed, models.retryPolicy, this.signal);
     if (retry) return { ...retry, run: () => work.during("retry", retry.run) };
@@ -208,8 +208,8 @@ export class Run {
     return isModelUnavailable ? this.fallBack(failure.message) : undefined;
   }
 
-  private async makeRoom(overflow: string): Promise<boolean> {
-    const obstacle = await this.room.afterOverflow();
+  private async makeRoom(overflow: string, hasWindowShrunk: boolean): Promise<boolean> {
+    const obstacle = await this.room.afterOverflow(hasWindowShrunk);
     if (obstacle && !this.signal.aborted) this.verdict ??= { status: "failed", reason: `${overflow}\n${obstacle}` };
     return !obstacle;
   }

@@ -1,4 +1,5 @@
 import { outputLimitsFor } from "../history/compaction/limits.ts";
+import { convertToLlm } from "../history/messages.ts";
 import type { ToolEnvironment } from "../tools/environment.ts";
 import type { SeenFiles } from "../tools/seen.ts";
 import { Jobs } from "../workspace/jobs.ts";
@@ -45,6 +46,7 @@ export class Workbench {
       },
       jobs,
       seen,
+      messages: () => convertToLlm(session.messages),
       limits: () => outputLimitsFor(session.models.model?.contextWindow ?? Number.POSITIVE_INFINITY),
       canSeeImages: () =>
         session.models.model?.input.includes("image") === true && !session.settings.images.blockImages,

@@ -56,6 +56,13 @@ describe("compaction", () => {
     expect((await rpc.send({ type: "get_state" })).data.model.contextWindow).toBe(9000);
   });
 
+  test("an output limit that does not fit the stated window is lowered", async () => {
+    const user = await newUser({
+      replies: [(body) => ((body.max_tokens ?? body.max_completion_tokens) > 9000 ? overflow : "fits")],
+    });
+    expect((await user.belay("-p", "hi")).stdout).toBe("fits\n");
+  });
+
   test("empty summaries replace nothing, and end the run after two rounds", async () => {
     const user = await newUser({ replies: [...filler, overflow], summary: "" });
     expect(await user.run(["-p", "go"])).toMatchObject({ status: 1, stderr: expect.stringContaining("two rounds") });

@@ -1,10 +1,20 @@
 // Node's modules are fetched when first used, so this file also loads in a browser.
 import type { Agent, IncomingMessage, RequestOptions } from "node:http";
 import { getProxyForUrl } from "proxy-from-env";
+import { sleep } from "../../base/sleep.ts";
 import type { HttpRequest, HttpResponse, Transport } from "./transport.ts";
 
 /** How long the unread end of a response may take to arrive before its connection is given up. */
 const DRAIN_MS = 1000;
+/**
+ * A model sends a packet for each token, and waking up for each costs far more than reading it. So once a response has
+ * shown itself to be a long trickle, packets are left to gather in the kernel for less than a frame's time.
+ */
+const PACE_MS = 40;
+const UNPACED_CHUNKS = 32;
+const TRICKLE_BYTES = 32 * 1024;
+/** Makes the socket stop reading as soon as we do. */
+const NO_READ_AHEAD = { readableHighWaterMark: 1 };
 const LOOPBACK = /^(?:localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1\])$/;
 
 const tunnels = new Map<string, Agent>();
@@ -40,7 +50,7 @@ function exchange(url: URL, route: RequestOptions, request: HttpRequest): Promis
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
     let incoming: IncomingMessage | undefined;
-    const outgoing = client.request(url, { ...route, method, headers }, (response) => {
+    const outgoing = client.request(url, { ...route, ...NO_READ_AHEAD, method, headers }, (response) => {
       incoming = response;
       const entries = Object.entries(response.headers).map(([name, value]) => [name, String(value)]);
       resolve({ status: response.statusCode ?? 0, headers: Object.fromEntries(entries), body: chunksOf(response) });
@@ -64,7 +74,15 @@ function exchange(url: URL, route: RequestOptions, request: HttpRequest): Promis
 /** A reader that stops at the stream's last event leaves the connection fit for the next request. */
 async function* chunksOf(response: IncomingMessage): AsyncGenerator<Uint8Array> {
   try {
-    yield* response.iterator({ destroyOnReturn: false });
+    let count = 0;
+    for await (const chunk of response.iterator({ destroyOnReturn: false })) {
+      yield chunk;
+      if (++count > UNPACED_CHUNKS && chunk.length < TRICKLE_BYTES && !response.complete) await sleep(PACE_MS);
+    }
+  } catch (error) {
+    // What arrived before the connection broke may be the whole reply.
+    for (let rest = response.read(); rest; rest = response.read()) yield rest;
+    throw error;
   } finally {
     if (!response.destroyed) await release(response);
   }
