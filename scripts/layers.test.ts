@@ -1,4 +1,5 @@
 import { spawnSync } from "node:child_process";
+import path from "node:path";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../test/support/folders.ts";
 import { violationsIn } from "./layers.ts";
@@ -26,8 +27,12 @@ test.each([
 
 test("the command fails on a tree that breaks a rule, and names the import", () => {
   const root = scratchFolder({ "ai/a.ts": 'import "../cli/main.ts";' });
-  const { status, stdout } = spawnSync("node_modules/.bin/jiti", ["scripts/check-layers.ts", root], {
-    encoding: "utf8",
-  });
+  const { status, stdout } = spawnSync(
+    "node_modules/.bin/jiti",
+    [path.join(import.meta.dirname, "check-layers.ts"), root],
+    {
+      encoding: "utf8",
+    },
+  );
   expect([status, stdout]).toEqual([1, "src/ai/a.ts may not import src/cli/main.ts\n"]);
 });

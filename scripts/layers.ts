@@ -11,7 +11,7 @@ const LIBRARIES = ["ai", "agent", "history", "workspace", "tools", "protocol", "
 /** Pure helpers over messages and models, which front ends need to draw them. */
 const VOCABULARY = ["ai/messages.ts", "ai/model.ts"];
 
-export const LAYERS: Record<string, Layer> = {
+const LAYERS: Record<string, Layer> = {
   base: { imports: [] },
   ai: { imports: [] },
   agent: { imports: ["ai"] },
@@ -28,6 +28,7 @@ export const LAYERS: Record<string, Layer> = {
   remote: { imports: ["protocol", "export", ...VOCABULARY], types: ["ai", "history"] },
   modes: { imports: ["protocol", "tui", "config", ...VOCABULARY], types: ["ai", "agent", "history", "tools"] },
   cli: { imports: [""] },
+  "browser.ts": { imports: ["agent", "ai", "protocol", "remote"] },
   "index.ts": { imports: [""] },
 };
 

@@ -1,6 +1,7 @@
 import { openSession } from "./cli/open.ts";
 import type { AgentSession } from "./session/agent-session.ts";
-import type { SessionOptions } from "./session/options.ts";
+import { LocalHost } from "./session/host.ts";
+import { configOf, type SessionOptions } from "./session/options.ts";
 
 export { type AgentTool, type AgentToolResult, errorResult, textResult } from "./agent/tool.ts";
 export { ModelRegistry } from "./ai/registry.ts";
@@ -16,4 +17,9 @@ export type { AgentSession, SessionOptions };
 /** Opens a session as the command would: with the user's settings and keys, the sandbox and undo. Close it when done. */
 export async function createAgentSession(options: SessionOptions = {}): Promise<{ session: AgentSession }> {
   return { session: await openSession(options) };
+}
+
+/** Lists, creates and opens sessions in this process, each with these options. Give it to a `SessionServer` to serve them. */
+export function createSessionHost(options: SessionOptions = {}): LocalHost {
+  return new LocalHost({ config: configOf(options), sessionOptions: options, open: openSession });
 }

@@ -14,7 +14,7 @@ const withoutNode: Plugin = {
 /** ES modules that import nothing outside their folder, for a page or for another bundler. */
 export default async function buildForBrowsers(): Promise<void> {
   await build({
-    input: { belay: "src/cli/browser.ts" },
+    input: { belay: "src/browser.ts" },
     platform: "browser",
     plugins: [withoutNode],
     transform: { target: "es2023" },

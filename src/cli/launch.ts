@@ -43,8 +43,9 @@ function load(specifier: string): unknown {
 }
 
 /** Runs at exit, when the functions that were used have been compiled. A cache that cannot be written is only slower. */
-function saveCaches(): void {
-  if (uncached.size === 0) return;
+function saveCaches(status: number): void {
+  // A process that a signal has told to end should not linger.
+  if (uncached.size === 0 || status > 128) return;
   try {
     if (fs.mkdirSync(cacheDir, { recursive: true, mode: 0o700 })) {
       const older = fs.readdirSync(cacheRoot).filter((name) => !name.startsWith(BUILD_ID));

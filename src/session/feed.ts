@@ -11,7 +11,7 @@ export interface FeedSource {
 }
 
 /** How far a watcher may fall behind before the run waits for it. */
-const MAX_BACKLOG = 256;
+const MAX_BACKLOG = 64;
 
 /** Numbers a session's events and hands them to its watchers. */
 export class Feed {

@@ -77,7 +77,7 @@ export class Run {
     if (limit) return { status: "limit", reason: limit };
 
     session.models.record();
-    await undo.beginPrompt();
+    await undo.beginPrompt(input.every((message) => message.role === "custom" && message.customType === "belay.job"));
     for (let opening = await this.open(input); ; opening = inbox.takeNext()) {
       const reply = await this.follow(agentLoop<SessionMessage>(opening, this.hooks(), signal));
       inbox.storeAsides();

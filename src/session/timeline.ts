@@ -30,6 +30,11 @@ function checkpointsOn(path: SessionEntry[]): CheckpointData[] {
   );
 }
 
+/** The whole path if `id` is not on it. */
+function entriesAfter(path: SessionEntry[], id: string | null | undefined): SessionEntry[] {
+  return path.slice(path.findIndex((entry) => entry.id === id) + 1);
+}
+
 /** Moves a session's files and conversation together. It needs no model, so `belay undo` uses it too. */
 export class Timeline {
   private readonly history: SessionManager;
@@ -65,7 +70,7 @@ export class Timeline {
       throw new UserError("There is nothing to undo: no prompt on this branch changed a file.", ExitStatus.failed);
     const files = await this.restoreFiles(last.before);
     this.moveLeaf(last.before, { undoneFrom });
-    const undone = branch.slice(branch.findIndex((entry) => entry.id === last.before) + 1);
+    const undone = entriesAfter(branch, last.before);
     const [editorText] = undone.flatMap((entry) =>
       entry.type === "message" && entry.message.role === "user" ? [typedText(entry.message)] : [],
     );
@@ -82,10 +87,12 @@ export class Timeline {
   }
 
   async diff(scope: "last" | "session"): Promise<ResultOf<"get_diff">> {
-    const ids = checkpointsOn(this.history.getBranch()).map(({ id }) => id);
+    const branch = this.history.getBranch();
+    const since = scope === "last" ? checkpointsOn(branch).at(-1)?.before : undefined;
+    const ids = checkpointsOn(entriesAfter(branch, since)).map(({ id }) => id);
     if (ids.length === 0) return { files: [] };
     return {
-      files: await (await openCheckpoints(this.history, this.agentDir)).diff(scope === "last" ? ids.slice(-1) : ids),
+      files: await (await openCheckpoints(this.history, this.agentDir)).diff(ids),
     };
   }
 

@@ -48,9 +48,11 @@ export class UndoRecorder {
     this.session = session;
   }
 
-  async beginPrompt(): Promise<void> {
+  /** Work that `carriesOn` from the last prompt, after a pause or a slow command, is undone together with it. */
+  async beginPrompt(carriesOn = false): Promise<void> {
     await this.endPrompt();
-    this.prompt = { before: this.session.history.getLeafId(), ranCommands: false };
+    const { history } = this.session;
+    this.prompt = { before: carriesOn ? beforeLastPrompt(history) : history.getLeafId(), ranCommands: false };
   }
 
   /** What the run's prompts changed, together. Never rejects. */
@@ -130,6 +132,11 @@ export class UndoRecorder {
       "warning",
     );
   }
+}
+
+function beforeLastPrompt(history: SessionManager): string | null {
+  for (const entry of history.recentBranch("message")) if (entry.message.role === "user") return entry.parentId;
+  return history.getLeafId();
 }
 
 function combined(changes: FileChange[]): FileChange[] {

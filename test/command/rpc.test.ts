@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { COMMANDS } from "../../src/protocol/commands.ts";
-import { bash } from "../support/model-server.ts";
+import { bash, call } from "../support/model-server.ts";
 import { newUser } from "../support/user.ts";
 
 test("each of pi's 33 commands succeeds", async () => {
@@ -90,20 +90,15 @@ test("a prompt during a run must say how to wait", async () => {
 });
 
 test("a reader that stops holds the run up, and then misses nothing", async () => {
-  const text = "x".repeat(400_000);
-  const user = await newUser({ replies: [{ text, calls: [["bash", { command: "touch reached" }]] }, "done"] });
+  const turns = Array.from({ length: 60 }, () => call("read", { path: "big" }));
+  const user = await newUser({ files: { big: "a line\n".repeat(1000) }, replies: [...turns, "done"] });
   const rpc = user.rpc();
   rpc.child.stdout.pause();
   rpc.write({ type: "prompt", message: "go" });
-  await expect.poll(() => user.model.requests.length).toBe(1);
+  await expect.poll(() => user.model.requests.length).toBeGreaterThan(0);
   await new Promise((resume) => setTimeout(resume, 1500));
-  expect(user.has("reached")).toBe(false);
+  expect(user.model.requests.length).toBeLessThan(turns.length);
   rpc.child.stdout.resume();
   await expect.poll(() => rpc.stdout.includes('"agent_settled"')).toBe(true);
-  expect(
-    rpc
-      .records()
-      .map((record) => (record.assistantMessageEvent?.type === "text_delta" ? record.assistantMessageEvent.delta : ""))
-      .join(""),
-  ).toBe(`${text}done`);
+  expect(rpc.records().filter(({ type }) => type === "tool_execution_end")).toHaveLength(turns.length);
 });

@@ -157,6 +157,22 @@ describe("undo", () => {
     expect(fs.readdirSync(user.cwd)).toEqual(["mine"]);
   });
 
+  test("takes back a run that was paused and continued as one step", async () => {
+    const user = await newUser({
+      replies: [bash("touch a; until [ -e ../tmp/go ]; do sleep 0.05; done"), bash("touch b"), "done"],
+    });
+    const rpc = user.rpc();
+    await rpc.send({ type: "prompt", message: "go" });
+    await expect.poll(() => user.has("a")).toBe(true);
+    const pausing = rpc.send({ type: "pause" });
+    await rpc.send({ type: "bash", command: "touch ../tmp/go" });
+    expect((await pausing).data.paused).toBe(true);
+    for (const type of ["continue", "wait"]) await rpc.send({ type });
+    expect((await rpc.send({ type: "get_diff" })).data.files.map((file) => file.path)).toEqual(["a", "b"]);
+    await rpc.send({ type: "undo" });
+    expect(fs.readdirSync(user.cwd)).toEqual([]);
+  });
+
   test("takes back a run that was killed", async () => {
     const user = await newUser({ files: { f: "mine" }, replies: [bash("rm f; sleep 60")] });
     const run = user.start(["-p", "go"]);

@@ -14,6 +14,7 @@ const OUTPUT = {
   "ai.ts": "Hello. (11 tokens)\n",
   "history.ts": "3 entries; in context: Plan a trip. By boat.\n",
   "protocol.ts": "idle, 2 messages\n",
+  "remote.ts": /Hello from the server/,
   "session.ts": /weather .*Bergen.*Take a coat/s,
   "tools.ts": "Hello, tools\n",
   "tui.ts": /Shopping.*林檎/s,

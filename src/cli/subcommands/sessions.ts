@@ -41,7 +41,9 @@ export async function run(args: string[], location: ConfigLocation): Promise<num
     throw new UserError(`--limit takes a whole number above 0, not "${values.limit}".`);
   }
   // SQLite is WebAssembly. Optimising it would take longer than the whole search, and Node waits for that at exit.
-  v8.setFlagsFromString("--liftoff-only --no-wasm-lazy-compilation");
+  v8.setFlagsFromString("--no-wasm-dynamic-tiering --no-wasm-tier-up");
+  // The code cache, which is saved at exit, holds only for the flags that it was saved under.
+  process.prependListener("exit", () => v8.setFlagsFromString("--wasm-dynamic-tiering --wasm-tier-up"));
   const found = await searchSessions({
     sessionsRoot: sessionsRootOf(loadProjectConfig(location), { sessionDir: values["session-dir"] }),
     stateDir: stateDirOf(location.agentDir),
