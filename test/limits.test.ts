@@ -4,8 +4,8 @@ import fs from "node:fs";
 import path from "node:path";
 import { describe, expect, test } from "vitest";
 import { bash, call } from "./support/model-server.ts";
-import { newUser } from "./support/user.ts";
-import { serve } from "./support/wires.ts";
+import { newUser, parseLines } from "./support/user.ts";
+import { chunk, events, frame, say, serve } from "./support/wires.ts";
 import { openScreen } from "./terminal/screen.ts";
 
 const MB = 2 ** 20;
@@ -82,7 +82,7 @@ describe("files that are read at the start", () => {
   });
 
   // Each walk over the file overflows the stack at a depth of its own.
-  test.each([1500, 100_000])("settings nested %i deep are refused", async (depth) => {
+  test.each([1500, 3000, 100_000])("settings nested %i deep are refused", async (depth) => {
     const user = await newUser({ config: { "settings.json": `{"packages":${nested(depth)}}` } });
     expectRefusal(await user.run(["-p", "hello"], CAPPED), /settings\.json.*(nested too deeply|packages)/);
   });
@@ -116,6 +116,8 @@ describe("RPC", () => {
 
   test.each([
     ["the line", BOTTOMLESS],
+    ["the id", `{"type":"get_state","id":${BOTTOMLESS}}`],
+    ["the type", `{"type":${BOTTOMLESS}}`],
     ["a field", `{"type":"prompt","message":"hello","images":${BOTTOMLESS}}`],
     ["a setting", `{"type":"set_setting","key":"thinkingBudgets","value":{"low":${BOTTOMLESS}}}`],
   ])("bottomless nesting in %s is refused", async (_, line) => {
@@ -144,11 +146,14 @@ describe("the model's reply", () => {
     return { ...(await newUser({ config: { "models.json": { providers: { test } } } })), requests };
   }
 
-  test.each([["one line", `data: ${"x".repeat(MB)}`]])("is refused at 256 MB of %s", async (_, piece) => {
+  test.each([
+    ["text", frame(chunk({ content: "word ".repeat(MB / 5) })), /over the limit of 16 million characters/],
+    ["line", `data: ${"x".repeat(MB)}`, /sent more than 256 MB/],
+  ])("an endless %s is refused", async (_, piece, reason) => {
     const user = await userOf((response) => {
       return pour(response.writeHead(200, { "content-type": "text/event-stream" }), piece, 1024);
     });
-    expectRefusal(await user.run(["-p", "hello"], heapOf(384)), /sent more than 256 MB/);
+    expectRefusal(await user.run(["-p", "hello"], heapOf(384)), reason);
   });
 
   test("an endless error page is read no further than its start", async () => {
@@ -156,6 +161,16 @@ describe("the model's reply", () => {
     const run = await user.run(["-p", "hello"], CAPPED);
     expectRefusal(run, /400/);
     expect(run.stderr.length).toBeLessThan(2000);
+  });
+
+  test("bottomless tool arguments fail that call alone, and the session can be continued", async () => {
+    const read = { index: 0, id: "deep", function: { name: "read", arguments: `{"path":${BOTTOMLESS}}` } };
+    const user = await userOf(events(chunk({ tool_calls: [read] }, "tool_calls")), say("done"));
+    const run = await user.run(["--mode", "json", "hello"], CAPPED);
+    expectSuccess(run);
+    expect(parseLines(run.stdout).find((record) => record.type === "tool_execution_end").isError).toBe(true);
+    expect(user.requests.at(-1).raw).not.toMatch(CRASH);
+    expectSuccess(await user.run(["-c", "-p", "again"], CAPPED));
   });
 });
 
@@ -206,6 +221,9 @@ describe("a session file", () => {
       padded(file, text, 600 * MB);
       fs.appendFileSync(file, "\n");
     }));
+
+  test("is read past bottomless nesting in a stored call", () =>
+    continueAfter((file, text) => fs.writeFileSync(file, text.replace('"path":"a.txt"', `"path":${BOTTOMLESS}`))));
 
   test("is refused if its first line has no end", async () => {
     const user = await newUser();

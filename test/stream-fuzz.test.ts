@@ -57,6 +57,12 @@ function assemble(api, packets) {
   return complete(modelAt("http://127.0.0.1", { api }), { messages: [user("hello")] }, { apiKey: "key", transport });
 }
 
+const placesIn = (value) =>
+  Object.entries(value).flatMap(([key, inner]) => [
+    [value, key],
+    ...(inner && typeof inner === "object" ? placesIn(inner) : []),
+  ]);
+
 describe.each(Object.entries(STREAMS))("%s", (api, stream) => {
   const bytes = Buffer.from(stream.map(frame).join(""));
   const offset = fc.noBias(fc.nat(bytes.length));
@@ -80,5 +86,22 @@ describe.each(Object.entries(STREAMS))("%s", (api, stream) => {
       expect(runnable.map((call) => call.arguments)).toEqual(stopReason === "error" ? [] : [ARGUMENTS]);
     });
     await fc.assert(property);
+  });
+
+  test("whatever the events hold, the reply is well formed", async () => {
+    const change = fc.tuple(fc.noBias(fc.nat()), fc.option(fc.jsonValue({ maxDepth: 1 }), { nil: undefined }));
+    const property = fc.asyncProperty(fc.array(change, { minLength: 1, maxLength: 4 }), async (changes) => {
+      const events = structuredClone(stream);
+      const places = events.flatMap(placesIn);
+      for (const [n, value] of changes) Reflect.set(...places[n % places.length], value);
+      const reply = await assemble(api, [Buffer.from(events.map(frame).join(""))]);
+      expect(["stop", "length", "toolUse", "error"]).toContain(reply.stopReason);
+      expect(reply.usage.totalTokens + reply.usage.cost.total).toBeGreaterThanOrEqual(0);
+      for (const part of reply.content) {
+        const texts = part.type === "toolCall" ? [part.id, part.name] : [part[part.type]];
+        for (const text of texts) expect(text, JSON.stringify(part)).toBeTypeOf("string");
+      }
+    });
+    await fc.assert(property, { numRuns: 500 });
   });
 });

@@ -1,6 +1,6 @@
-import { isRecord, parseJson } from "../base/schema.ts";
+import { isRecord, isTooDeep, MAX_NESTING, parseJson } from "../base/schema.ts";
 import type { AssistantMessageEvent } from "./contract.ts";
-import type { Failure } from "./failure.ts";
+import { type Failure, FailureError } from "./failure.ts";
 import {
   type AssistantMessage,
   emptyUsage,
@@ -22,8 +22,12 @@ export interface CallDraft {
 
 type TokenCounts = { [Key in Exclude<keyof Usage, "cost" | "totalTokens">]?: number | null };
 
+/** Far more than any model writes. What has arrived is stored and drawn, even if the reply fails. */
+const MAX_CHARACTERS = 16_000_000;
+
 const CUT_OFF = "The reply was cut off, so this call may be incomplete.";
 const NOT_JSON = "The arguments were not one complete JSON object.";
+const TOO_DEEP = `The arguments were nested more than ${MAX_NESTING} deep.`;
 
 /**
  * Builds one reply from deltas, and queues the events that describe it.
@@ -36,6 +40,7 @@ export class Assembler {
   readonly #drafts: CallDraft[] = [];
   #events: AssistantMessageEvent[];
   #open: TextContent | ThinkingContent | undefined;
+  #characters = 0;
   #usedIds: Set<string> | undefined;
 
   /** New calls get ids that differ from all those in `history`. */
@@ -65,7 +70,7 @@ export class Assembler {
   /** Extends the open text block, or starts one. The block is returned so that it can be signed. */
   text(delta: string): TextContent {
     const block = this.#open?.type === "text" ? this.#open : this.#start<TextContent>({ type: "text", text: "" });
-    block.text += delta;
+    block.text += this.#counted(delta);
     this.#delta("text_delta", this.#last, delta);
     return block;
   }
@@ -73,7 +78,7 @@ export class Assembler {
   thinking(delta: string): ThinkingContent {
     const block =
       this.#open?.type === "thinking" ? this.#open : this.#start<ThinkingContent>({ type: "thinking", thinking: "" });
-    block.thinking += delta;
+    block.thinking += this.#counted(delta);
     this.#delta("thinking_delta", this.#last, delta);
     return block;
   }
@@ -99,7 +104,7 @@ export class Assembler {
   }
 
   callArguments(draft: CallDraft, delta: string): void {
-    draft.json += delta;
+    draft.json += this.#counted(delta);
     this.#delta("toolcall_delta", draft.contentIndex, delta);
   }
 
@@ -149,6 +154,12 @@ export class Assembler {
     return this.message.content.length - 1;
   }
 
+  #counted(delta: string): string {
+    this.#characters += String(delta).length;
+    if (this.#characters <= MAX_CHARACTERS) return delta;
+    throw new FailureError({ kind: "invalid", message: "The reply is over the limit of 16 million characters." });
+  }
+
   #start<Block extends TextContent | ThinkingContent>(block: Block): Block {
     this.endBlock();
     this.#open = block;
@@ -160,8 +171,11 @@ export class Assembler {
   #close(stopReason: AssistantMessage["stopReason"]): void {
     this.endBlock();
     for (const { call, contentIndex, json } of this.#drafts) {
-      const parsed = parseArguments(json);
-      if (parsed) call.arguments = parsed;
+      const parsed = parseArguments(String(json));
+      if (isTooDeep(parsed)) call.argumentsError = TOO_DEEP;
+      else if (parsed) call.arguments = parsed;
+      // A call without a name would make its whole line of the session file unreadable.
+      if (typeof call.name !== "string") call.name = "";
       if (stopReason !== "toolUse") call.argumentsError = CUT_OFF;
       else if (!parsed) call.argumentsError = NOT_JSON;
       this.#events.push({ type: "toolcall_end", contentIndex, toolCall: call, partial: this.message });

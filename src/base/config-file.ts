@@ -2,7 +2,7 @@ import fs from "node:fs";
 import { getNodeValue, type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
 import { UserError } from "./errors.ts";
 import { withFileLock } from "./lock.ts";
-import { bareName, conform, isRecord, problemsOf, type Schema } from "./schema.ts";
+import { bareName, conform, isRecord, isTooDeep, problemsOf, type Schema } from "./schema.ts";
 import { didYouMean } from "./suggest.ts";
 import { readTextFile } from "./text.ts";
 import { replaceFile } from "./write-file.ts";
@@ -40,6 +40,7 @@ function parseSource(file: string, text: string): Node | undefined {
   let root: Node | undefined;
   try {
     root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+    if (root && isTooDeep(getNodeValue(root))) throw new RangeError();
   } catch {
     throw new UserError(`${file} is nested too deeply to be a configuration file. Fix or remove it.`);
   }

@@ -25,6 +25,14 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+/** JSON.parse reads any depth, but JSON.stringify and every recursive walk overflow the stack at a few thousand. */
+export const MAX_NESTING = 256;
+
+export function isTooDeep(value: unknown, depthLeft = MAX_NESTING): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return depthLeft === 0 || Object.values(value).some((inner) => isTooDeep(inner, depthLeft - 1));
+}
+
 /** What is wrong with `value`, at most once for each place. */
 export function problemsOf(schema: object, value: unknown): Problem[] {
   const byPlace = new Map<string, Problem>();

@@ -1,6 +1,6 @@
 // Turns lines into entries. What passes here is safe for the rest of the program to use without further checks.
 import { emptyUsage } from "../ai/messages.ts";
-import { isRecord, parseJson } from "../base/schema.ts";
+import { isRecord, isTooDeep, parseJson } from "../base/schema.ts";
 import type { SessionEntry, SessionHeader } from "./entries.ts";
 
 type Fields = Record<string, unknown>;
@@ -92,7 +92,7 @@ function isContent(content: unknown): boolean {
 
 function isBlock(block: unknown): boolean {
   if (!isRecord(block) || !hasText(block, block.type, BLOCK_TEXT)) return false;
-  if (block.type === "toolCall" && !isRecord(block.arguments)) block.arguments = {};
+  if (block.type === "toolCall" && (!isRecord(block.arguments) || isTooDeep(block.arguments))) block.arguments = {};
   return true;
 }
 

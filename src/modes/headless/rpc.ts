@@ -1,5 +1,5 @@
 import { ExitStatus, messageOf } from "../../base/errors.ts";
-import { isRecord } from "../../base/schema.ts";
+import { isRecord, isTooDeep, MAX_NESTING } from "../../base/schema.ts";
 import { sleep } from "../../base/sleep.ts";
 import { parseCommand } from "../../protocol/commands.ts";
 import { isPrinted } from "../../protocol/events.ts";
@@ -47,6 +47,7 @@ async function answer(handle: SessionHandle, line: string | typeof TOO_LONG, out
   try {
     if (line === TOO_LONG) throw new Error("The line is over the limit of 128 MB. Send less at once.");
     const request: unknown = JSON.parse(line);
+    if (isTooDeep(request)) throw new Error(`The line is nested more than ${MAX_NESTING} deep.`);
     if (isRecord(request)) envelope = { id: request.id, type: "response", command: request.type ?? "parse" };
     const command = parseCommand(request);
     const data = await handle.send(command);
