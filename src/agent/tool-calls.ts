@@ -46,7 +46,8 @@ export async function* runToolCalls(
     const events = new Channel<AgentEvent>();
     const running = Promise.all(batch.map((call) => runAndReport(call, reply, hooks, signal, events)));
     running.finally(() => events.end());
-    yield* events;
+    // With `yield*`, an error thrown in by the consumer would be lost, since a channel has no `throw`.
+    for await (const event of events) yield event;
     finished.push(...(await running));
   }
   return finished;

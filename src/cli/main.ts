@@ -45,4 +45,15 @@ function exit(status: number): void {
 }
 
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+// Every proper end goes through `exit`. Left alone, Node would end a stalled run in silence, with status 0.
+process.once("beforeExit", () =>
+  exit(
+    report(
+      new UserError(
+        "Stalled on a promise that nothing can settle, most likely an extension's. Try --no-extensions.",
+        ExitStatus.failed,
+      ),
+    ),
+  ),
+);
 main(process.argv.slice(2)).catch(report).then(exit);

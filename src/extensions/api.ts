@@ -164,6 +164,7 @@ export interface ExtensionAPI {
   appendUsage(record: Pick<UsageEntry, "kind" | "provider" | "model" | "usage" | "note">): void;
   /** Stored as custom entries whose type is `key`. */
   branchState<Value>(key: string): BranchState<Value>;
+  /** An empty name clears it. */
   setSessionName(name: string): void;
   getSessionName(): string | undefined;
   setLabel(entryId: string, label: string | undefined): void;

@@ -11,12 +11,14 @@ export interface HookHost {
   report(extension: Extension, event: string, error: unknown): void;
 }
 
-interface Dispatch {
+interface Dispatch<Result = never> {
   context?: ExtensionContext;
   /** Defaults to every extension that has started. */
   to?: readonly Extension[];
   /** A handler that throws ends the event with its error, instead of being skipped. */
   isGuard?: boolean;
+  /** Throws for a result that cannot be used, which then counts as its handler's failure. */
+  check?(result: Result): unknown;
 }
 
 type Named<Name extends EventName> = ExtensionEvent<Name> & { type: Name };
@@ -39,28 +41,29 @@ export class Hooks {
   /** What the handlers return. To chain, change `event` before asking for the next; to end the event, stop asking. */
   async *results<Name extends EventName>(
     event: Named<Name>,
-    { context = this.host.context, to, isGuard }: Dispatch = {},
+    { context = this.host.context, to, isGuard, check }: Dispatch<NonNullable<EventResult<Name>>> = {},
   ): AsyncGenerator<NonNullable<EventResult<Name>>, void, undefined> {
     const recipients = to ?? this.host.extensions.filter(({ state }) => state === "started");
     const calls = recipients.flatMap((extension) =>
       (extension.handlers.get(event.type) ?? []).map((handler) => ({ extension, handler })),
     );
     for (const { extension, handler } of calls) {
-      let result: unknown;
       try {
         const { signal } = context;
         const running = Promise.resolve(handler(event, context));
-        result = await (signal ? unlessAbandoned(running, signal) : running);
+        const result = (await (signal ? unlessAbandoned(running, signal) : running)) as EventResult<Name>;
+        if (result === undefined || result === null) continue;
+        check?.(result);
+        yield result;
       } catch (error) {
         if (isGuard) throw new Error(`the extension ${extension.path} failed in ${event.type}: ${messageOf(error)}`);
         this.host.report(extension, event.type, error);
       }
-      if (result !== undefined && result !== null) yield result as NonNullable<EventResult<Name>>;
     }
   }
 
   /** Resolves when every handler has run. */
-  async emit<Name extends EventName>(event: Named<Name>, dispatch?: Dispatch): Promise<void> {
+  async emit<Name extends EventName>(event: Named<Name>, dispatch?: Pick<Dispatch, "to">): Promise<void> {
     if (!this.has(event.type)) return;
     for await (const _ignored of this.results(event, dispatch));
   }

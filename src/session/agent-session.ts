@@ -221,8 +221,8 @@ export class AgentSession implements SessionHandle {
     return AgentSession.open(options);
   }
 
-  rename(name: string): void {
-    if (name.trim() === "") throw new UserError("A session's name cannot be empty.");
+  rename(name: string, { mayClear = false } = {}): void {
+    if (name.trim() === "" && !mayClear) throw new UserError("A session's name cannot be empty.");
     this.history.appendSessionInfo(name);
     const event = { type: "session_info_changed", name: this.history.getSessionName() } as const;
     this.feed.emit(event);

@@ -1,4 +1,5 @@
 import { messageOf, UserError } from "../base/errors.ts";
+import { didYouMean } from "../base/suggest.ts";
 import { inProgram } from "../config/resource.ts";
 import { discoverResources, type Resources, slashCommandsOf } from "../config/resources.ts";
 import { expandSkillCommand } from "../config/skills.ts";
@@ -33,6 +34,9 @@ export class Library {
 
   /** Runs the factories for the first time, and reads the flags that they declare. */
   async open(): Promise<void> {
+    const { builtins = {} } = this.session.options;
+    const unknown = this.resources.builtins.enabled.filter((name) => !Object.hasOwn(builtins, name));
+    this.session.warn(unknown.map((name) => `There is no builtin:${name}.${didYouMean(name, Object.keys(builtins))}`));
     await this.loadInstalled(true);
     const declared = this.available().flatMap(([, { flags = {} }]) => Object.entries(flags));
     const given = this.session.options.readFlags?.({ ...Object.fromEntries(declared), ...this.runtime?.flags() });

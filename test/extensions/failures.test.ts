@@ -72,3 +72,15 @@ test.each([
   expect([status, stderr]).toEqual([1, expect.stringContaining(`${flag} is not met`)]);
   await user.belay("-p", flag, value, "/todos", "go");
 });
+
+test.each([
+  ["its factory", "export default () => new Promise(() => {});"],
+  ["a handler", onStart("return new Promise(() => {})")],
+])("an extension that waits for nothing in %s fails the run", async (_place, source) => {
+  const user = await newUser({ config: { "extensions/stuck.ts": source } });
+  expect(await user.run(["-p", "go"])).toMatchObject({ status: 1, stderr: expect.stringMatching(/^Stalled/) });
+});
+
+test("a built-in that does not exist is named", async () => {
+  expect((await (await newUser()).belay("-e", "builtin:tood", "-p", "go")).stderr).toMatch(/builtin:tood.*todo/);
+});

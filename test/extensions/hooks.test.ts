@@ -313,3 +313,42 @@ test("a handler of agent_settled can wait and start a new session with a command
   await session.prompt("/loop");
   expect(log).toEqual(["shutdown", "renewed"]);
 });
+
+test.each([
+  ["before_agent_start", () => ({ message: { customType: "x", content: 5 } })],
+  ["context", () => ({ messages: [null] })],
+  ["context_with_system", ({ messages }) => ({ messages: messages.slice(1) })],
+  ["tool_result", () => ({ content: [{ type: "text" }] })],
+  ["message_end", ({ message }) => ({ message: { ...message, size: 1n } })],
+])("a result of %s that cannot be used is reported and skipped", async (event, handler) => {
+  const replies = [call("read", { path: "note" }), "done"];
+  const { session, errors, sent } = await sessionWith((pi) => pi.on(event, handler), replies, {
+    files: { note: "text" },
+  });
+  expect(await session.prompt("go")).toEqual({ status: "done", answer: "done" });
+  expect([errors().length > 0, sent("user"), sent("toolResult")]).toEqual([true, ["go"], ["text"]]);
+});
+
+test("a tool's details are kept as JSON, and cost only themselves if they are none", async () => {
+  const circular = {};
+  circular.self = circular;
+  const all = [{ at: new Date(0) }, circular, { size: 1n }];
+  const execute = async (_id, { n }) => ({ content: [{ type: "text", text: "ok" }], details: all[n] });
+  const { session, sent } = await sessionWith(
+    (pi) => pi.registerTool({ ...tool("t"), execute }),
+    [...all.map((_, n) => call("t", { n })), "done"],
+  );
+  await session.prompt("go");
+  expect(sent("toolResult")).toEqual(["ok", "ok", "ok"]);
+  const details = session.messages.filter(({ role }) => role === "toolResult").map((result) => result.details);
+  expect(details).toEqual([{ at: "1970-01-01T00:00:00.000Z" }, undefined, undefined]);
+});
+
+test("an empty name clears the session's", async () => {
+  let api;
+  await sessionWith((pi) => {
+    api = pi;
+  });
+  for (const name of ["first", ""]) api.setSessionName(name);
+  expect(api.getSessionName()).toBeUndefined();
+});

@@ -97,7 +97,7 @@ export function createApi(runtime: ExtensionRuntime, extension: Extension): Exte
       get: () => structuredClone(session.history.lastCustomEntry(key)?.data) as Value | undefined,
       set: (value: Value) => store(key, value),
     }),
-    setSessionName: whileLoaded((name) => session.rename(name)),
+    setSessionName: whileLoaded((name) => session.rename(name, { mayClear: true })),
     getSessionName: () => session.history.getSessionName(),
     setLabel: whileLoaded((entryId, label) => session.history.appendLabelChange(entryId, label)),
 

@@ -9,6 +9,7 @@ import type { BashOperations, EventResult, ExtensionEvent } from "../../extensio
 import type { BashResult } from "../../protocol/results.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import type { AgentSession } from "../agent-session.ts";
+import { soundResult } from "./checks.ts";
 import { createContext } from "./context.ts";
 import type { ExtensionRuntime } from "./runtime.ts";
 
@@ -63,7 +64,8 @@ export class Guards {
       isError: result.isError === true,
       usage: result.usage,
     };
-    for await (const change of hooks.results(event, { context: this.contextOf(call) })) {
+    for await (const given of hooks.results(event, { context: this.contextOf(call), check: soundResult })) {
+      const change = soundResult(given);
       if (Array.isArray(change.content))
         Object.assign(event, { content: change.content, structuredContent: undefined });
       event.structuredContent = change.structuredContent ?? event.structuredContent;

@@ -5,13 +5,10 @@ import type { SendOptions, SendUserOptions } from "../../extensions/context.ts";
 import type { EntryDraft, MessageDraft, SystemMessage } from "../../extensions/events.ts";
 import type { CustomMessage } from "../../history/messages.ts";
 import type { AgentSession } from "../agent-session.ts";
-
-/** What is stored must not change when the extension later changes its own object. */
-function snapshotOf<Value>(value: Value): Value {
-  return value === undefined ? value : JSON.parse(JSON.stringify(value));
-}
+import { checkContent, snapshotOf } from "./checks.ts";
 
 export function customMessage({ customType, content, display, details }: MessageDraft): CustomMessage {
+  checkContent(content ?? "");
   const fields = snapshotOf({ customType, content: content ?? "", display: Boolean(display), details });
   return { role: "custom", ...fields, timestamp: Date.now() };
 }
@@ -45,6 +42,7 @@ export async function sendUserMessage(
   content: string | InputContent[],
   { deliverAs = "followUp", expandPromptTemplates = false }: SendUserOptions = {},
 ): Promise<void> {
+  checkContent(content);
   const images = typeof content === "string" ? [] : content.filter((block) => block.type === "image");
   const prompt = { message: textOf(content), images };
   const sending = inbox.submit(prompt, deliverAs, { source: "extension", isLiteral: !expandPromptTemplates });

@@ -8,6 +8,7 @@ import type { Outcome } from "../../protocol/events.ts";
 import type { AgentSession } from "../agent-session.ts";
 import type { Input } from "../inbox.ts";
 import { buildSystemPrompt, promptOptionsOf } from "../system-prompt.ts";
+import { checkMessages, snapshotOf } from "./checks.ts";
 import { customMessage, storeDraft, systemMessageOf } from "./messages.ts";
 import type { ExtensionRuntime } from "./runtime.ts";
 
@@ -48,7 +49,9 @@ export class RunEvents {
         : { messageType: "custom", message: prompt }),
     };
     const messages: CustomMessage[] = [];
-    for await (const { message, systemPrompt } of hooks.results(event)) {
+    for await (const { message, systemPrompt } of hooks.results(event, {
+      check: (result) => result.message && customMessage(result.message),
+    })) {
       if (message) messages.push(customMessage(message));
       if (typeof systemPrompt === "string") options.forceSystemPrompt = systemPrompt;
       session.promptOfRun = event.systemPrompt;
@@ -61,7 +64,7 @@ export class RunEvents {
 
   /** Changes the message in place, because the loop goes on with the same object. */
   async beforeStoring(message: SessionMessage): Promise<void> {
-    for await (const result of this.runtime.hooks.results({ type: "message_end", message })) {
+    for await (const result of this.runtime.hooks.results({ type: "message_end", message }, { check: snapshotOf })) {
       if (result.message?.role !== message.role) continue;
       for (const key of Object.keys(message)) if (!(key in result.message)) Reflect.deleteProperty(message, key);
       Object.assign(message, result.message);
@@ -101,10 +104,17 @@ export class RunEvents {
     const { hooks, session } = this.runtime;
     if (!hooks.has("context") && !hooks.has("context_with_system")) return request;
     const plain = { type: "context" as const, messages: structuredClone(session.messages) };
-    for await (const { messages } of hooks.results(plain)) if (Array.isArray(messages)) plain.messages = messages;
+    const check = ({ messages }: { messages?: unknown }): void => checkMessages(messages);
+    for await (const { messages } of hooks.results(plain, { check }))
+      if (Array.isArray(messages)) plain.messages = messages;
 
     const full = { type: "context_with_system" as const, messages: [systemMessageOf(request), ...plain.messages] };
-    for await (const { messages } of hooks.results(full)) if (Array.isArray(messages)) full.messages = messages;
+    const checkFull = ({ messages }: { messages?: { role: string }[] }): void => {
+      checkMessages(messages);
+      if (messages && messages[0]?.role !== "system") throw new TypeError("The system message must stay first.");
+    };
+    for await (const { messages } of hooks.results(full, { check: checkFull }))
+      if (Array.isArray(messages)) full.messages = messages;
     const system = full.messages.filter((message) => message.role === "system");
     return {
       systemPrompt: system.map(({ content }) => textOf(content)).join("\n\n"),

@@ -17,6 +17,7 @@ import type { ToolDefinition } from "../../extensions/tool.ts";
 import type { AgentSession } from "../agent-session.ts";
 import type { Start } from "../library.ts";
 import { createApi } from "./api.ts";
+import { soundResult } from "./checks.ts";
 import { commandContext, createContext, toolContext } from "./context.ts";
 import { Guards } from "./guards.ts";
 import { RunEvents } from "./run-events.ts";
@@ -125,8 +126,11 @@ export class ExtensionRuntime implements HookHost {
     session.toolbox.register({
       ...tool,
       sourceInfo: extension.sourceInfo,
-      execute: (id, args, signal, onUpdate) =>
-        extension.run(() => tool.execute(id, args, signal, onUpdate, toolContext(this, session, id, signal))),
+      execute: async (id, args, signal, onUpdate) => {
+        const ctx = toolContext(this, session, id, signal);
+        const update: typeof onUpdate = (partial) => onUpdate?.(soundResult(partial));
+        return soundResult(await extension.run(() => tool.execute(id, args, signal, update, ctx)));
+      },
     });
   }
 
