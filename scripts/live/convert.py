@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import gguf
@@ -9,7 +10,7 @@ import numpy as np
 from huggingface_hub import snapshot_download
 
 
-def read_tensors(file: Path):
+def read_tensors(file: Path) -> Iterator[tuple[str, np.ndarray]]:
     """Yields each tensor of a bfloat16 safetensors file as float32."""
     data = np.memmap(file, dtype=np.uint8, mode="r")
     body = 8 + int(data[:8].view("<u8")[0])

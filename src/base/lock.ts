@@ -55,7 +55,7 @@ function claim(file: string): Lock | undefined {
   let held = true;
   return {
     release(): void {
-      if (held) fs.rmSync(file, { force: true });
+      if (held && fs.existsSync(file)) fs.unlinkSync(file);
       held = false;
     },
   };

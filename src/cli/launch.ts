@@ -1,7 +1,6 @@
 #!/usr/bin/env node
 // Loads the bundled chunks through V8's code cache, which spares each start the parsing and compiling.
 import fs from "node:fs";
-import { createRequire } from "node:module";
 import path from "node:path";
 import vm from "node:vm";
 import { getAgentDir, stateDirOf } from "../config/folders.ts";
@@ -10,7 +9,6 @@ import { getAgentDir, stateDirOf } from "../config/folders.ts";
 declare const BUILD_ID: string;
 
 const appDir = path.join(__dirname, "app");
-const requireInstalled = createRequire(path.join(appDir, "main.js"));
 const chunks = new Map<string, { exports: unknown }>();
 const uncached = new Map<string, vm.Script>();
 
@@ -27,7 +25,7 @@ function readCache(name: string): Buffer | undefined {
 }
 
 function load(specifier: string): unknown {
-  if (!specifier.startsWith("./")) return requireInstalled(specifier);
+  if (!specifier.startsWith("./")) return require(specifier);
   const loaded = chunks.get(specifier);
   if (loaded) return loaded.exports;
 

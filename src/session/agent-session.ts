@@ -175,7 +175,7 @@ export class AgentSession implements SessionHandle {
   }
 
   contextTokens(): number {
-    return estimateContextTokens(this.history, estimateTextTokens(this.systemPrompt) + this.toolbox.tokens);
+    return estimateContextTokens(this.history, () => estimateTextTokens(this.systemPrompt) + this.toolbox.tokens);
   }
 
   /** Puts a finished message on disk, and only then announces it. */

@@ -6,6 +6,7 @@ import type { ModelRegistry } from "../ai/registry.ts";
 import { UserError } from "../base/errors.ts";
 import { getAgentDir, resolveUserPath } from "../config/folders.ts";
 import { loadProjectConfig, type ProjectConfig } from "../config/project.ts";
+import type { ResourceChoices } from "../config/resources.ts";
 import type { SandboxMode, SettingsFile } from "../config/settings-schema.ts";
 import type { ExtensionFactory } from "../extensions/api.ts";
 import type { BuiltinCatalog } from "../extensions/builtin.ts";
@@ -14,7 +15,7 @@ import type { TerminalHost } from "../tui/host.ts";
 import type { AgentSession } from "./agent-session.ts";
 
 /** What the command line can choose for a session. It is JSON, so it can be handed to a host. */
-export interface SessionChoices {
+export interface SessionChoices extends Omit<ResourceChoices, "onProgress"> {
   /** Whether to trust the project, whatever was saved. */
   approve?: boolean;
   sessionDir?: string;
@@ -51,17 +52,7 @@ export interface SessionChoices {
   maxCost?: number;
   maxTimeMs?: number;
 
-  extensions?: string[];
-  noExtensions?: boolean;
-  /** Values for the flags of extensions, built-in ones included. */
-  extensionFlags?: Record<string, string | boolean>;
   noMcp?: boolean;
-  skills?: string[];
-  noSkills?: boolean;
-  promptTemplates?: string[];
-  noPromptTemplates?: boolean;
-  themes?: string[];
-  noThemes?: boolean;
 }
 
 /** A flag that an extension adds to the command line. */

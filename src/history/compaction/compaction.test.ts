@@ -44,14 +44,14 @@ describe("sizes", () => {
   test("reported usage counts until a compaction or an edit voids it", () => {
     const failed = assistant([], { usage: usageOf(9), stopReason: "error" });
     const { history, ids } = sessionOf(user("a"), assistant("b", { usage: usageOf(5000) }), failed);
-    expect(estimateContextTokens(history, 700)).toBe(5000 + estimateTokens(failed));
+    expect(estimateContextTokens(history, () => 700)).toBe(5000 + estimateTokens(failed));
     for (const change of [
       () => history.appendContextEdit(ids[0], null),
       () => history.appendCompaction("s", ids[1], 1),
     ]) {
       history.branch(ids[2]);
       change();
-      expect(estimateContextTokens(history, 700)).toBeLessThan(800);
+      expect(estimateContextTokens(history, () => 700)).toBeLessThan(800);
     }
   });
 
@@ -175,7 +175,13 @@ describe("the summary", () => {
     const settings = scaleCompaction({}, model);
     const overhead = 2000;
     for (let step = 0; step < 200; step++) {
-      if (shouldCompact(estimateContextTokens(history, overhead), 8000, settings))
+      if (
+        shouldCompact(
+          estimateContextTokens(history, () => overhead),
+          8000,
+          settings,
+        )
+      )
         await compactNow(history, settings, { ask });
       const sent = overhead + tokensOf(seen(history).join(""));
       expect(sent + model.maxTokens).toBeLessThanOrEqual(8000);

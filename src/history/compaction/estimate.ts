@@ -22,7 +22,7 @@ export function estimateAllTokens(messages: readonly SessionMessage[]): number {
  * A compaction or an edit voids earlier reports. Then it is all estimate, and `overheadTokens` (the system prompt and
  * the tools) is added.
  */
-export function estimateContextTokens(history: ReadonlySessionManager, overheadTokens = 0): number {
+export function estimateContextTokens(history: ReadonlySessionManager, overheadTokens = (): number => 0): number {
   const later: SessionMessage[] = [];
   for (const entry of history.recentBranch()) {
     if (entry.type === "compaction" || entry.type === "context_edit") break;
@@ -31,7 +31,7 @@ export function estimateContextTokens(history: ReadonlySessionManager, overheadT
     const message = messageOfEntry(entry);
     if (message) later.push(message);
   }
-  return overheadTokens + estimateAllTokens(history.buildSessionContext().messages);
+  return overheadTokens() + estimateAllTokens(history.buildSessionContext().messages);
 }
 
 function reportedTokens(entry: SessionEntry): number {
