@@ -52,6 +52,8 @@ export interface SessionChoices extends Omit<ResourceChoices, "onProgress"> {
   maxCost?: number;
   maxTimeMs?: number;
 
+  /** Values for the flags of extensions, built-in ones included. */
+  extensionFlags?: Record<string, string | boolean>;
   noMcp?: boolean;
 }
 
