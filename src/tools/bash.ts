@@ -56,7 +56,7 @@ async function run(
   if (reason === "released") return becomeJob(jobs, command, "user");
   if (reason === "aborted") command.stop();
   const outcome = await command.ended;
-  const after = outcome.stoppedBy === "timeout" ? ` after ${timeout} seconds` : "";
+  const after = outcome.stoppedBy === "timeout" ? ` after ${timeout} ${timeout === 1 ? "second" : "seconds"}` : "";
   const status = hasFailed(outcome) ? `The command ${describeEnd(outcome)}${after}.` : undefined;
   return report(command.output.take(), status, outcome);
 }
