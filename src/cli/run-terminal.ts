@@ -2,7 +2,6 @@ import { plainText } from "../base/plain-text.ts";
 import { runInteractive } from "../modes/interactive/run.ts";
 import type { AgentSession } from "../session/agent-session.ts";
 import type { TerminalHost } from "../tui/host.ts";
-import { watchSandboxes } from "../workspace/parcel.ts";
 import type { HostedHandle } from "./hosting/hosts.ts";
 import { TerminalSession } from "./hosting/terminal-session.ts";
 import type { Invocation } from "./invocation.ts";
@@ -14,12 +13,11 @@ type Connect = (terminal: TerminalHost, onProgress: (message: string) => void) =
 export async function runTerminal(invocation: Invocation, connect: Connect): Promise<number> {
   const { config } = invocation;
   const { flags } = invocation.parsed;
-  const sandboxes = watchSandboxes();
   let session: TerminalSession | undefined;
   const status = await runInteractive({
     config,
     async connect(terminal, onProgress) {
-      session = new TerminalSession(await connect(terminal, onProgress), invocation, sandboxes);
+      session = new TerminalSession(await connect(terminal, onProgress), invocation);
       return session;
     },
     async detach() {

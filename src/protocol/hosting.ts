@@ -1,12 +1,34 @@
 // What every kind of host needs to know about its sessions.
 import { UserError } from "../base/errors.ts";
-import type { SessionEvent } from "./events.ts";
-import type { HostedSession } from "./handle.ts";
+import { sleep } from "../base/sleep.ts";
+import type { Outcome, SessionEvent } from "./events.ts";
+import type { HostedSession, SessionHandle } from "./handle.ts";
 import { type Activity, NO_ACTIVITY, type SessionState } from "./state.ts";
+
+const ENDING_WAIT_MS = 1000;
 
 export function statusOf({ questions, phase }: Pick<SessionState, "questions" | "phase">): HostedSession["status"] {
   if (questions.length > 0) return "waiting";
   return phase === "idle" ? "idle" : "working";
+}
+
+/** Why a run failed or was cut short, unless the transcript ends by saying so. */
+export function untoldReason(outcome: Outcome | null, { messages }: SessionState): string | undefined {
+  if (!outcome || !("reason" in outcome)) return undefined;
+  const last = messages.at(-1);
+  return last?.role === "assistant" && last.errorMessage === outcome.reason ? undefined : outcome.reason;
+}
+
+/** The `untoldReason` of an idle session's last run, which may have ended with nobody there. */
+export async function lastEndingOf(handle: SessionHandle): Promise<string | undefined> {
+  const { snapshot, events } = await handle.watch();
+  await events[Symbol.asyncIterator]().return?.();
+  if (snapshot.phase !== "idle") return undefined;
+  const waiting = new AbortController();
+  // Another client may have started a run just now.
+  const answer = await Promise.race([handle.send({ type: "wait" }), sleep(ENDING_WAIT_MS, waiting.signal)]);
+  waiting.abort();
+  return typeof answer === "object" ? untoldReason(answer.outcome, snapshot) : undefined;
 }
 
 /** The one item that an id, or the start of one, names. */

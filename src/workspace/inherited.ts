@@ -15,15 +15,13 @@ export class InheritedProcesses {
   readonly #handed: HandedProcesses[];
   readonly #streams = new Map<Descriptor, Socket>();
   readonly #watchdogs: { groups: Set<number>; reaper: Reaper }[] = [];
-  readonly #sandboxes: Descriptor[];
   readonly #closing = new AbortController();
   #closed: Promise<void> | undefined;
   /** Resolves when none of them is left. */
   readonly gone: Promise<void>;
 
-  constructor(handed: HandedProcesses[], sandboxes: Descriptor[]) {
+  constructor(handed: HandedProcesses[]) {
     this.#handed = handed;
-    this.#sandboxes = sandboxes;
     for (const { streams, watchdog, groups } of handed) {
       for (const fd of streams)
         this.#streams.set(
@@ -65,7 +63,6 @@ export class InheritedProcesses {
     this.#closing.abort();
     this.#closed ??= Promise.all(this.#watchdogs.map(({ reaper }) => reaper.reap())).then(() => {
       for (const stream of this.#streams.values()) stream.destroy();
-      for (const fd of this.#sandboxes) fs.closeSync(fd);
     });
     return this.#closed;
   }

@@ -115,7 +115,7 @@ export class Output {
 
   handOver(parcel: Parcel): HandedOutput {
     const log = this.#hasEnded ? undefined : this.#log;
-    const fd = log && parcel.add(log.fd);
+    const fd = log && parcel.addFile(log.fd);
     // Only one of the two processes may add it to the log.
     this.#rawBytes = 0;
     return {

@@ -2,6 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { listenOnSocket, SessionServer } from "../../src/remote/index.ts";
+import { configOf, scripted } from "../builtin/mcp-servers.ts";
 import { bash, call } from "../support/model-server.ts";
 import { ask, clientOf, held, hostingUser, hostPidsOf, isRunning, serve, socketsOf } from "./command.ts";
 import { hasTmux, terminalOf } from "./tmux.ts";
@@ -16,6 +17,19 @@ async function isTicking(user) {
   const before = user.read("ticks");
   await new Promise((resume) => setTimeout(resume, 500));
   return user.read("ticks") !== before;
+}
+
+/** A PATH with every program but one. */
+function pathWithout(program, { home }) {
+  const folder = path.join(home, "bin");
+  fs.mkdirSync(folder);
+  const entries = process.env.PATH.split(":")
+    .filter(fs.existsSync)
+    .flatMap((from) => fs.readdirSync(from).map((name) => [name, path.resolve(from, name)]));
+  for (const [name, file] of new Map(entries.reverse())) {
+    if (name !== program) fs.symlinkSync(file, path.join(folder, name));
+  }
+  return folder;
 }
 
 describe("--detach", () => {
@@ -53,8 +67,21 @@ describe("--detach", () => {
     await expect.poll(statuses(user)).toEqual(["idle"]);
     expect((await user.belay("-c", "-p", "second")).stdout).toBe("two\n");
     expect((await onlySession(user)).state.messages).toHaveLength(4);
-    const { status, stderr } = await user.run(["-c", "-p", "--sandbox", "read-only", "third"]);
-    expect([status, stderr]).toEqual([2, expect.stringContaining("keeps the flags")]);
+    for (const flags of [["--sandbox", "read-only"], ["--plan"], ["--until", "npm test"]]) {
+      const { status, stderr } = await user.run(["-c", "-p", ...flags, "third"]);
+      expect([status, stderr]).toEqual([2, expect.stringContaining("keeps the flags")]);
+    }
+    expect(user.model.requests).toHaveLength(2);
+    expect((await user.belay("--fork", user.sessionFiles()[0], "-p", "in a copy")).stdout).toBe("two\n");
+  });
+
+  test("whoever comes later hears why the run ended", async () => {
+    const user = await hostingUser({ replies: [bash("true")] });
+    await user.belay("--detach", "--max-turns", "2", "go");
+    await expect.poll(statuses(user)).toEqual(["idle"]);
+    user.model.replies = ["done"];
+    expect((await user.belay("-c", "-p", "go on")).stderr).toContain("Stopped after 2 turns");
+    expect((await user.belay("-c", "-p", "again")).stderr).toBe("");
   });
 
   test("the host exits when idle, but not while a job runs", async () => {
@@ -156,6 +183,83 @@ describe.skipIf(!hasTmux)("in a terminal", () => {
     expect([session.state.jobs[0].status, await isTicking(user)]).toEqual(["stopped", false]);
   });
 
+  test.each(["bubblewrap", "Landlock"])("under %s, new commands reach what ran before /detach", async (mechanism) => {
+    const listen = `require("http").createServer((_, response) => response.end("served")).listen(0, "127.0.0.1",
+      function () { require("fs").writeFileSync("port", String(this.address().port)) })`;
+    const get = `fetch("http://127.0.0.1:" + process.argv[1]).then((response) => response.text()).then(console.log)`;
+    const start = `node -e '${listen}' & (${TICKER}) & echo $! > pid; until [ -s port ]; do sleep 0.05; done`;
+    const reach = `node -e '${get}' $(cat port); kill $(cat pid) && echo killed; touch ~/outside`;
+    const user = await hostingUser({ replies: [bash(start), "started", bash(reach), "done"] });
+    const terminal =
+      mechanism === "Landlock"
+        ? terminalOf(user, ["go"], { PATH: pathWithout("bwrap", user) })
+        : terminalOf(user, ["--no-network", "go"]);
+    await terminal.shows("started");
+    await terminal.enter("/detach");
+    await terminal.shows("exit status 0");
+    expect(await isTicking(user)).toBe(true);
+    await ask(await onlySession(user), "reach them");
+    expect(user.sent("tool").at(-1)).toMatch(/^served\nkilled\n/);
+    expect([await isTicking(user), user.has(path.join(user.home, "outside"))]).toEqual([false, false]);
+  });
+
+  test("after /detach, an MCP server starts again and --until still holds", async () => {
+    const server = scripted();
+    const midTurn = held(bash("true"));
+    const replies = [midTurn, call("mcp__s__echo", {}), "too early", bash("touch ok"), "done"];
+    const user = await hostingUser({ replies, config: configOf({ s: server.entry }) });
+    const terminal = terminalOf(user, ["--until", "test -e ok", "go"]);
+    await expect.poll(() => user.model.requests.length).toBe(1);
+    await terminal.enter("/detach");
+    await terminal.shows("Detaching when");
+    midTurn.release();
+    await terminal.shows("exit status 0");
+    const session = await onlySession(user);
+    expect((await session.send({ type: "wait" })).outcome).toEqual({ status: "done", answer: "done" });
+    expect(session.state.messages.find(({ toolName }) => toolName === "mcp__s__echo").isError).toBe(false);
+    expect(server.pids().map(isRunning)).toEqual([false, true]);
+  });
+
+  test("closing the terminal on a question that holds up /detach refuses it, and the run goes on", async () => {
+    const guard = `export default (pi) => pi.on("tool_call", async (_, { ui }) =>
+      (await ui.confirm("May I?", "")) ? undefined : { block: true, reason: "refused" })`;
+    const midTurn = held(bash("touch made"));
+    const user = await hostingUser({ replies: [midTurn, "went on"], config: { "extensions/guard.ts": guard } });
+    const terminal = terminalOf(user, ["go"]);
+    await expect.poll(() => user.model.requests.length).toBe(1);
+    await terminal.enter("/detach");
+    await terminal.shows("Detaching when");
+    midTurn.release();
+    await terminal.shows("May I?");
+    terminal.kill();
+    await expect.poll(statuses(user)).toEqual(["idle"]);
+    expect([user.has("made"), user.sent("tool")]).toEqual([false, [expect.stringContaining("refused")]]);
+  });
+
+  test("an attached terminal works in the session's folder, and leaving it after /new spares the jobs", async () => {
+    const user = await hostingUser({ replies: [bash(TICKER, { background: true }), "started"] });
+    await user.belay("--detach", "go");
+    const terminal = terminalOf({ ...user, cwd: user.home }, ["attach"]);
+    await terminal.shows("started");
+    await terminal.enter("!touch typed; echo $((6 * 7))th");
+    await terminal.shows("42th");
+    await terminal.enter("/new");
+    await terminal.shows("new session");
+    await terminal.enter("/quit");
+    await terminal.shows("The session runs on");
+    expect([user.has("typed"), await isTicking(user)]).toEqual([true, true]);
+  });
+
+  test("picking a hosted session does not drop the command line's restrictions", async () => {
+    const user = await hostingUser();
+    await user.belay("--detach", "the task");
+    await expect.poll(statuses(user)).toEqual(["idle"]);
+    const terminal = terminalOf(user, ["-r", "--sandbox", "read-only"]);
+    await terminal.shows("the task");
+    terminal.press("Enter");
+    await terminal.shows("keeps the flags");
+  });
+
   test.each(["SIGKILL", "SIGTERM"])("what was handed over dies with the host, on %s", async (signal) => {
     const user = await hostingUser({ replies: [bash(`setsid bash -c '${TICKER}' &`), "started"] });
     const terminal = terminalOf(user, ["--sandbox", signal === "SIGKILL" ? "off" : "workspace", "go"]);
@@ -183,7 +287,7 @@ describe.skipIf(!hasTmux)("in a terminal", () => {
     expect(user.has(".pi/settings.json")).toBe(false);
   });
 
-  test("after /detach, the run can be undone, extensions keep their flags, and commands inherit no descriptor", async () => {
+  test("after /detach, the run can be undone, extensions still shape it, and commands inherit no descriptor", async () => {
     const extension = `export default (pi) => {
       pi.registerFlag("colour", { type: "string" });
       pi.on("before_agent_start", (event) => ({ systemPrompt: event.systemPrompt + " colour=" + pi.getFlag("colour") }));
@@ -203,10 +307,10 @@ describe.skipIf(!hasTmux)("in a terminal", () => {
     await session.send({ type: "wait" });
     expect(user.sent("tool").at(-1)).toBe("0\n1\n2\n3\n");
     expect([user.has("a.txt"), user.has("b.txt")]).toEqual([true, true]);
-    for (const _half of ["after", "before"]) await session.send({ type: "undo" });
+    await session.send({ type: "undo" });
     expect([user.has("a.txt"), user.has("b.txt")]).toEqual([false, false]);
-    await ask(session, "again");
-    expect(user.sent("system")[0]).toContain("colour=red");
+    const prompts = user.model.requests.map(({ messages }) => messages[0].content);
+    expect([...new Set(prompts)]).toEqual([expect.stringContaining("colour=red")]);
   });
 
   test("plan mode and a change of model hold across /detach, even before the first prompt", async () => {

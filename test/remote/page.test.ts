@@ -9,12 +9,21 @@ import { hasTmux, terminalOf } from "./tmux.ts";
 const HOSTILE = `<img src=x onerror="window.hit=1"><script>window.hit=1</script></div></pre>"'><svg onload=window.hit=1>`;
 
 async function type(page, text, button = "Send") {
-  await page.getByLabel("Prompt").fill(text);
+  await page.getByLabel("Prompt", { exact: true }).fill(text);
   await page.press(button);
 }
 
 describe.skipIf(lacksChromium)("the page", () => {
   const open = useChromium();
+
+  test("says why a run failed, even if no reply does", async () => {
+    const user = await hostingUser({ replies: [{ text: "" }] });
+    const page = await open((await serve(user)).link);
+    await type(page, "go");
+    await page.shows("empty answer");
+    await page.reload();
+    await page.shows("empty answer");
+  });
 
   test("prompts, steers, aborts, shows the diff and undoes, on a phone", async () => {
     const edit = held(bash("echo two > a.txt; echo started; until [ -e $TMPDIR/end ]; do sleep 0.05; done"));
@@ -47,7 +56,10 @@ describe.skipIf(lacksChromium)("the page", () => {
     await page.press("Undo");
     await page.locator("dialog").getByText("Undo", { exact: true }).click();
     await page.shows("Restored 1 file.");
-    expect([user.read("a.txt"), await page.getByLabel("Prompt").inputValue()]).toEqual(["one\n", "change it"]);
+    expect([user.read("a.txt"), await page.getByLabel("Prompt", { exact: true }).inputValue()]).toEqual([
+      "one\n",
+      "change it",
+    ]);
     await page.press("Redo");
     await expect.poll(() => user.read("a.txt")).toBe("two\n");
     await page.getByLabel("Sessions").last().click();
@@ -98,12 +110,12 @@ describe.skipIf(lacksChromium)("the page", () => {
       await page.press("Connect");
       await page.shows(attempt === token ? "No sessions yet" : "The token is missing or wrong");
     }
-    await page.getByLabel("Prompt").fill("first");
+    await page.getByLabel("Prompt", { exact: true }).fill("first");
     await page.keyboard.press("Enter");
     await page.shows("before");
     run.child.kill("SIGKILL");
     await page.shows("Reconnecting");
-    await page.getByLabel("Prompt").fill("second");
+    await page.getByLabel("Prompt", { exact: true }).fill("second");
     await page.keyboard.press("Enter");
     await serve(user, ["--port", port, "--keep-token"]);
     await page.shows("after");

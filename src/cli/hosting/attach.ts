@@ -1,10 +1,12 @@
 // The ways from a command line to a session that another process holds.
-import type { Writable } from "node:stream";
 import { ExitStatus, messageOf, UserError } from "../../base/errors.ts";
 import { headerOf } from "../../history/locate.ts";
 import { tell } from "../../modes/headless/diagnostics.ts";
+import { lastEndingOf } from "../../protocol/hosting.ts";
+import type { Notice } from "../../protocol/ui.ts";
 import type { AgentSession } from "../../session/agent-session.ts";
 import { reserveFile } from "../../session/host.ts";
+import { parseArguments } from "../arguments.ts";
 import { fileToResume } from "../history.ts";
 import type { Invocation } from "../invocation.ts";
 import { promptsOf, readPipedInput } from "../prompts.ts";
@@ -18,28 +20,49 @@ export async function hostOfFile(agentDir: string, file: string | undefined): Pr
   return id ? (await surveyHosts(agentDir)).sessions.find((session) => session.id === id) : undefined;
 }
 
-/** Attaches to what the flags ask to resume, if that is hosted. It keeps its flags, so others are refused, not ignored. */
-export async function attachToResumed({ parsed, config, choices }: Invocation): Promise<HostedHandle | undefined> {
+/** Attaches to what the flags ask to resume, if that is hosted. */
+export async function attachToResumed(invocation: Invocation): Promise<HostedHandle | undefined> {
+  const { parsed, config, choices } = invocation;
   const located = await hostOfFile(config.agentDir, fileToResume(parsed.flags, config, choices));
-  const { sessionDir: _sessionDir, ...others } = choices;
   if (!located) return undefined;
-  if (Object.values(others).every((value) => value === undefined)) return attachTo(located);
+  refuseOtherFlags(invocation, located);
+  return attachTo(located);
+}
+
+/** A hosted session keeps the flags that it was started with, so any other is refused, not ignored. */
+export function refuseOtherFlags({ argv, choices }: Invocation, { id }: Located): void {
+  const { sessionDir: _sessionDir, ...others } = choices;
+  if (Object.values(others).every((value) => value === undefined) && !hasExtensionFlags(argv)) return;
   throw new UserError(
-    `That session is hosted, and keeps the flags that it was started with. Leave out the other flags, or end it first with belay stop ${located.id}.`,
+    `That session is hosted, and keeps the flags that it was started with. Leave out the other flags, or end it first with belay stop ${id}.`,
   );
 }
 
-/** A host of another build is named in the handle's notices, where every front end shows it. */
+function hasExtensionFlags(argv: string[]): boolean {
+  try {
+    parseArguments(argv, {});
+    return false;
+  } catch {
+    return true;
+  }
+}
+
+/** A host of another build, and a run that ended badly, are named in the handle's notices, which every front end shows. */
 export async function attachTo(located: Located): Promise<HostedHandle> {
   const handle = await openHosted(located);
   const build = currentBuild();
-  if (located.build === build) return handle;
-  const message = `This session is hosted by Belay ${located.build}, and this is ${build}. If it misbehaves, run belay stop ${located.id} and resume it.`;
+  const mismatch =
+    located.build !== build &&
+    `This session is hosted by Belay ${located.build}, and this is ${build}. If it misbehaves, run belay stop ${located.id} and resume it.`;
+  const ending = await lastEndingOf(handle);
+  const added = [mismatch, ending]
+    .filter((message) => typeof message === "string")
+    .map((message): Notice => ({ message, notifyType: "warning" }));
   return {
     ...handle,
     async watch() {
       const { snapshot, ...rest } = await handle.watch();
-      return { ...rest, snapshot: { ...snapshot, notices: [...snapshot.notices, { message, notifyType: "warning" }] } };
+      return { ...rest, snapshot: { ...snapshot, notices: [...snapshot.notices, ...added] } };
     },
   };
 }
@@ -53,7 +76,7 @@ async function launch(invocation: Invocation, mode: Order["mode"], onProgress = 
   const { argv, config } = invocation;
   const launched = await startHost(config.agentDir)({ argv, agentDir: config.agentDir, mode }, onProgress);
   invocation.parsed = launched.parsed;
-  return openHosted(launched);
+  return { ...(await openHosted(launched)), isNew: true };
 }
 
 export function partingFor(id: string): string {
@@ -89,10 +112,10 @@ export async function runDetached(invocation: Invocation): Promise<number> {
 export async function handOver(
   session: AgentSession,
   { argv, config: { agentDir } }: Invocation,
-  { isUnfinished, sandboxes }: { isUnfinished: boolean; sandboxes: Writable[] },
+  isUnfinished: boolean,
 ): Promise<string> {
   const parcel = newParcel();
-  const left = bequeath(session, parcel, sandboxes);
+  const left = await bequeath(session, parcel);
   const { sessionId, jobs } = left.facts;
   const running = jobs.filter(({ status }) => status === "running").map(({ id }) => id);
   try {

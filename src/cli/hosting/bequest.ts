@@ -1,5 +1,4 @@
 // What a session has besides its history, and how that passes from a terminal's process to a host.
-import type { Writable } from "node:stream";
 import { messageOf } from "../../base/errors.ts";
 import type { SettingsFile } from "../../config/settings-schema.ts";
 import type { Outcome } from "../../protocol/events.ts";
@@ -9,8 +8,9 @@ import { type Delivery, type Input, note } from "../../session/inbox.ts";
 import { factsOf } from "../../session/reports.ts";
 import { InheritedProcesses } from "../../workspace/inherited.ts";
 import type { HandedJobs } from "../../workspace/jobs.ts";
-import type { Descriptor, Parcel } from "../../workspace/parcel.ts";
+import type { Parcel } from "../../workspace/parcel.ts";
 import { type HandedProcesses, handOverProcesses } from "../../workspace/processes.ts";
+import type { HandedNamespaces } from "../../workspace/sandbox/namespaces.ts";
 
 /** Plain JSON. */
 export interface Bequest {
@@ -24,16 +24,13 @@ export interface Bequest {
   queued: { delivery: Delivery; message: Input }[];
   jobs: HandedJobs;
   processes: HandedProcesses[];
-  sandboxes: Descriptor[];
+  sandbox?: HandedNamespaces;
 }
 
 /** Takes it all from an idle session, which must then be closed. */
-export function bequeath(
-  session: AgentSession,
-  parcel: Parcel,
-  sandboxes: Writable[],
-): Omit<Bequest, "file" | "isUnfinished"> {
+export async function bequeath(session: AgentSession, parcel: Parcel): Promise<Omit<Bequest, "file" | "isUnfinished">> {
   const { inbox, settings, config, runner, workbench } = session;
+  const sandbox = await workbench.site.sandbox.handOver(parcel);
   const facts = factsOf(session);
   const drain = (delivery: Delivery): Bequest["queued"] => {
     const taken = inbox.take(delivery).map((message) => ({ delivery, message }));
@@ -54,14 +51,15 @@ export function bequeath(
     queued: [...drain("steer"), ...drain("followUp")],
     jobs: workbench.jobs.handOver(parcel),
     processes: handOverProcesses(parcel),
-    sandboxes: sandboxes.flatMap((input) => parcel.add(input) ?? []),
+    sandbox,
   };
 }
 
 /** Puts it all into the same session, newly opened, and takes up the run. */
 export async function inherit(session: AgentSession, bequest: Bequest): Promise<InheritedProcesses> {
-  const { jobs, confined } = session.workbench;
-  const processes = new InheritedProcesses(bequest.processes, bequest.sandboxes);
+  const { jobs, confined, site } = session.workbench;
+  site.sandbox.inherited = bequest.sandbox;
+  const processes = new InheritedProcesses(bequest.processes);
   jobs.inherit(bequest.jobs, processes, { limits: confined.limits(), mask: confined.mask });
   session.runner.lastOutcome = bequest.lastOutcome;
   // An extension may ask something as it starts, and nobody can answer until the host listens.
@@ -71,17 +69,22 @@ export async function inherit(session: AgentSession, bequest: Bequest): Promise<
 
 async function goOn(session: AgentSession, bequest: Bequest, processes: InheritedProcesses): Promise<void> {
   try {
-    if (processes.isAlive) {
-      if (bequest.facts.sandbox !== "off") await keepGuard(session, processes);
-      if (bequest.sandboxes.length > 0) session.inbox.mention(note("detach", SANDBOX_APART, false));
-    }
+    if (processes.isAlive && bequest.facts.sandbox !== "off") await keepGuard(session, processes);
     await restoreChoices(session, bequest.facts);
-    if (bequest.isUnfinished) await session.send({ type: "continue" });
+    if (bequest.isUnfinished) await takeUpRun(session);
     for (const { message, delivery } of bequest.queued) session.inbox.deliver(message, delivery);
   } catch (error) {
     session.dialogs.notify(`The run did not go on after the detach. ${messageOf(error)}`, "error");
     for (const { message } of bequest.queued) session.store(message);
   }
+}
+
+/** The extensions here have not seen the prompt, for which they shape the system prompt and bring their tools. */
+async function takeUpRun(session: AgentSession): Promise<void> {
+  const prompt = session.messages.findLast((message) => message.role === "user");
+  // The messages that they add are in the history already.
+  await session.extensions?.runs.begin(prompt ?? note("detach", "", false));
+  await session.send({ type: "continue" });
 }
 
 function untilAsked({ feed }: AgentSession): Promise<void> {
@@ -95,10 +98,6 @@ function untilAsked({ feed }: AgentSession): Promise<void> {
     check();
   });
 }
-
-const SANDBOX_APART =
-  "The session has moved to a background process. What you started before still runs, but in the earlier sandbox: " +
-  "new commands cannot signal it, nor reach its ports if the network is off. Its jobs can be waited for and stopped as before.";
 
 /** The sandbox takes back what a command plants only while it knows that one is running, so it is told of one. */
 async function keepGuard({ workbench, config }: AgentSession, processes: InheritedProcesses): Promise<void> {

@@ -30,6 +30,8 @@ export interface Survey {
 /** A handle on another process's session. `failure` says why its events ended, if the handle was not closed. */
 export interface HostedHandle extends SessionHandle {
   failure(): UserError | undefined;
+  /** Whether this process started the host. */
+  isNew?: boolean;
   /** Ends the session. */
   stop(): Promise<void>;
 }

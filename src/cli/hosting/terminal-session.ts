@@ -1,5 +1,4 @@
 import fs from "node:fs";
-import type { Writable } from "node:stream";
 import { UserError } from "../../base/errors.ts";
 import type { CommandOf, CommandType } from "../../protocol/commands.ts";
 import type { NumberedEvent, SessionHandle, Watch } from "../../protocol/handle.ts";
@@ -22,11 +21,9 @@ export class TerminalSession implements SessionHandle {
   /** Whether the detach, rather than the user, cut a run short. */
   private isUnfinished = false;
   private wasAborted = false;
-  private readonly sandboxes: () => Writable[];
   private readonly invocation: Invocation;
 
-  constructor(session: AgentSession | HostedHandle, invocation: Invocation, sandboxes: () => Writable[]) {
-    this.sandboxes = sandboxes;
+  constructor(session: AgentSession | HostedHandle, invocation: Invocation) {
     this.current = session;
     this.invocation = invocation;
   }
@@ -77,7 +74,7 @@ export class TerminalSession implements SessionHandle {
     // Nobody is left to answer a question that holds up the turn.
     session.dialogs.close();
     await this.pause(session);
-    return handOver(session, this.invocation, { isUnfinished: this.isUnfinished, sandboxes: this.sandboxes() });
+    return handOver(session, this.invocation, this.isUnfinished);
   }
 
   private async pause(session: AgentSession): Promise<void> {
@@ -86,8 +83,9 @@ export class TerminalSession implements SessionHandle {
   }
 
   private async letGo(session: HostedHandle): Promise<string | undefined> {
-    const { sessionId, sessionFile, messages, phase } = (await session.watch()).snapshot;
-    const isUnused = messages.length === 0 && phase === "idle" && !(sessionFile && fs.existsSync(sessionFile));
+    const { sessionId, sessionFile, messages, phase, jobs } = (await session.watch()).snapshot;
+    const isEmpty = messages.length === 0 && !(sessionFile && fs.existsSync(sessionFile));
+    const isUnused = session.isNew && isEmpty && phase === "idle" && jobs.every(({ status }) => status !== "running");
     const hasEnded = session.failure() !== undefined;
     const runsOn = !hasEnded && (this.isDetaching || !isUnused);
     if (!runsOn && !hasEnded) await session.stop();
@@ -96,9 +94,10 @@ export class TerminalSession implements SessionHandle {
   }
 
   private async attachInstead({ sessionPath }: CommandOf<"switch_session">): Promise<boolean> {
-    const { attachTo, hostOfFile } = await attaching();
+    const { attachTo, hostOfFile, refuseOtherFlags } = await attaching();
     const located = await hostOfFile(this.invocation.config.agentDir, sessionPath);
     if (!located) return false;
+    refuseOtherFlags(this.invocation, located);
     const previous = this.current;
     if (previous instanceof AgentSession && previous.workbench.jobs.list().some(({ state }) => state === "running")) {
       throw new UserError(

@@ -3,7 +3,7 @@ import { messageOf } from "../../base/errors.ts";
 import { plainText } from "../../base/plain-text.ts";
 import { excerpt, formatCost, plural } from "../../export/draw/format.ts";
 import type { SessionEvent } from "../../protocol/events.ts";
-import { statusOf } from "../../protocol/hosting.ts";
+import { lastEndingOf, statusOf, untoldReason } from "../../protocol/hosting.ts";
 import type { SessionState } from "../../protocol/state.ts";
 import type { Notice, Question } from "../../protocol/ui.ts";
 import type { Client } from "../client/client.ts";
@@ -68,8 +68,10 @@ export class SessionView {
     const { snapshot, events } = await session.watch();
     this.draw(snapshot);
     for (const { message, notifyType } of snapshot.notices) this.notify(message, notifyType);
+    const ending = await lastEndingOf(session);
+    if (ending) this.notify(ending, "warning");
     for await (const { event } of events) {
-      this.react(event);
+      this.react(event, session.state);
       this.frame ??= setTimeout(() => this.draw(session.state), FRAME_MS);
     }
     if (!session.failure) return;
@@ -80,13 +82,13 @@ export class SessionView {
     );
   }
 
-  private react(event: SessionEvent): void {
+  private react(event: SessionEvent, state: SessionState): void {
     if (event.type === "agent_start") fill(this.notices);
     else if (event.type === "extension_error") this.notify(`${event.extensionPath}: ${event.error}`, "error");
-    else if (event.type === "agent_settled" && event.outcome.status === "limit")
-      this.notify(event.outcome.reason, "warning");
-    else if (event.type === "agent_settled" && event.changes?.files.length) {
-      this.notify(`${plural(event.changes.files.length, "file")} changed.`, "info");
+    else if (event.type === "agent_settled") {
+      const reason = untoldReason(event.outcome, state);
+      if (reason) this.notify(reason, "warning");
+      if (event.changes?.files.length) this.notify(`${plural(event.changes.files.length, "file")} changed.`, "info");
     } else if (event.type === "extension_ui_request") {
       if (event.method === "notify") this.notify(event.message, event.notifyType);
       if (event.method === "set_editor_text") this.composer.giveBack(event.text);

@@ -11,7 +11,7 @@ import {
   standInFile,
   trustedProgram,
 } from "./mechanism.ts";
-import { SharedNamespaces } from "./namespaces.ts";
+import { type HandedNamespaces, SharedNamespaces } from "./namespaces.ts";
 import { type Env, entryAt, identityOf, resolveLinks } from "./paths.ts";
 import { graphicsDevices } from "./places.ts";
 import { isHidden, type Policy, type Rule, ruleFor } from "./policy.ts";
@@ -42,7 +42,7 @@ function environmentFor(env: Env, rules: Rule[]): Env {
   return { ...namespaceEnv(), ...env, PATH };
 }
 
-export async function openBubblewrap(policy: Policy, rules: Rule[]): Promise<Mechanism> {
+export async function openBubblewrap(policy: Policy, rules: Rule[], inherited?: HandedNamespaces): Promise<Mechanism> {
   const bwrap = trustedProgram("bwrap", policy.env.PATH, policy);
   if (!bwrap) throw new Error("bwrap is not on the PATH");
   if (process.getuid?.() === 0 && entryAt(policy.cwd)?.uid !== 0) {
@@ -79,11 +79,12 @@ export async function openBubblewrap(policy: Policy, rules: Rule[]): Promise<Mec
   const systemProgram = (name: string): string | undefined => trustedProgram(name, SYSTEM_PATH, policy);
   const [nsenter, unshare] = ["nsenter", "unshare"].map(systemProgram);
   if (nsenter && unshare) {
-    const shared = new SharedNamespaces({ bwrap, nsenter, unshare }, policy);
+    const shared = new SharedNamespaces({ bwrap, nsenter, unshare }, policy, inherited);
     try {
       return await proven(
         mechanism((mounts, key, cwd) => shared.enter(mounts, key, cwd), {
           census: () => shared.census(),
+          handOver: (parcel) => shared.handOver(parcel),
           close: () => shared.close(),
         }),
         rules,

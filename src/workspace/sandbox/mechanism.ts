@@ -2,7 +2,9 @@ import { spawn } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import type { Launch } from "../confinement.ts";
+import type { Parcel } from "../parcel.ts";
 import type { Census } from "./census.ts";
+import type { HandedNamespaces } from "./namespaces.ts";
 import { ancestorsOf, type Env, entryAt, programsNamed, resolveLinks } from "./paths.ts";
 import { isHidden, type Policy, type Rule, ruleFor } from "./policy.ts";
 
@@ -18,6 +20,8 @@ export interface Mechanism {
   wrap(launch: Launch, rules: Rule[]): Promise<Launch>;
   /** The processes that it confines, with those that outlived their command. Absent if they cannot be found. */
   census?(): Census;
+  /** Absent if its processes depend on nothing that this one holds open. */
+  handOver?(parcel: Parcel): HandedNamespaces | undefined;
   close(): void;
 }
 

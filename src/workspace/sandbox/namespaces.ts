@@ -1,6 +1,7 @@
-import { type ChildProcess, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import fs from "node:fs";
-import type { Socket } from "node:net";
+import { Socket } from "node:net";
+import type { Descriptor, Parcel } from "../parcel.ts";
 import { type Census, processesIn } from "./census.ts";
 import type { Policy } from "./policy.ts";
 
@@ -18,9 +19,17 @@ export interface NamespaceTools {
 }
 
 interface Keeper {
-  process: ChildProcess;
+  input: Socket;
+  output: Socket;
   /** Descriptors of its namespaces and of its own /proc, by name. Unlike a process id, they cannot go stale. */
   handles: Map<string, number>;
+}
+
+/** A keeper, as JSON. */
+export interface HandedNamespaces {
+  input: Descriptor;
+  output: Descriptor;
+  handles: [name: string, Descriptor][];
 }
 
 /**
@@ -37,9 +46,19 @@ export class SharedNamespaces {
   #handles: number[] = [];
   #queue: Promise<unknown> = Promise.resolve();
 
-  constructor(tools: NamespaceTools, policy: Policy) {
+  constructor(tools: NamespaceTools, policy: Policy, inherited?: HandedNamespaces) {
     this.#tools = tools;
     this.#policy = policy;
+    const handles = new Map(inherited?.handles);
+    // If the network setting has changed since, they are not entered, and last as long as this process.
+    if (!inherited || handles.has("net") === policy.network) return;
+    const streamOn = (fd: Descriptor): Socket =>
+      new Socket({ fd })
+        .on("error", () => {})
+        .resume()
+        .unref();
+    this.#first = { input: streamOn(inherited.input), output: streamOn(inherited.output), handles };
+    this.#handles.push(...handles.values());
   }
 
   /** The words to put before a command. `key` changes whenever `mounts` must be made anew. */
@@ -56,9 +75,16 @@ export class SharedNamespaces {
     return { processes: ids.map((id) => `${proc}/${id}`), parent: 0 };
   }
 
+  handOver(parcel: Parcel): HandedNamespaces | undefined {
+    const first = this.#first;
+    const [input, output] = first ? [parcel.add(first.input), parcel.add(first.output)] : [];
+    if (!first || !input || !output) return undefined;
+    return { input, output, handles: Array.from(first.handles, ([name, handle]) => [name, parcel.addFile(handle)]) };
+  }
+
   /** Ends every process inside, unless jobs are kept. */
   close(): void {
-    this.#first?.process.stdin?.destroy();
+    this.#first?.input.destroy();
     for (const handle of this.#handles.splice(0)) fs.closeSync(handle);
     this.#first = this.#view = undefined;
   }
@@ -66,7 +92,7 @@ export class SharedNamespaces {
   async #enter(mounts: string[], key: string, cwd: string): Promise<string[]> {
     const { bwrap, nsenter, unshare } = this.#tools;
     const shared = ["user", "ipc", ...(this.#policy.network ? [] : ["net"])];
-    if (this.#first?.process.stdout?.readableEnded) this.close();
+    if (this.#first?.output.readableEnded) this.close();
     if (!this.#first) {
       // As user 0, bubblewrap makes a single user namespace, which therefore owns the others and can enter them.
       const fresh = [...shared, "pid"].map((name) => `--unshare-${name}`);
@@ -84,7 +110,7 @@ export class SharedNamespaces {
     if (this.#view?.key !== key) {
       const starter = [...join(shared), bwrap, "--pidns", "4", ...mounts];
       const keeper = await this.#keep(starter, KEEP, ["mnt"], [handleOf(first, "pid")]);
-      keeper.process.stdin?.destroy();
+      keeper.input.destroy();
       this.#view = { key, handle: handleOf(keeper, "mnt") };
     }
     // A user namespace of its own gives the command the user's id back, and leaves it no power over the mounts.
@@ -109,14 +135,14 @@ export class SharedNamespaces {
       stdio: ["pipe", "pipe", "pipe", "pipe", ...inherited],
     });
     const streams = child.stdio.slice(0, 4) as unknown as [Socket, Socket, Socket, Socket];
-    const [, ready, complaints, info] = streams;
+    const [input, output, complaints, info] = streams;
     const pid = await new Promise<string>((resolve, reject) => {
       let [complaint, facts, isReady] = ["", "", false];
       const settle = (): void => {
         const found = /"child-pid": (\d+)\D/.exec(facts)?.[1];
         if (isReady && found) resolve(found);
       };
-      ready.on("data", () => {
+      output.on("data", () => {
         isReady = true;
         settle();
       });
@@ -135,9 +161,9 @@ export class SharedNamespaces {
         fs.openSync(`/proc/${pid}/${name === "proc" ? "root" : "ns"}/${name}`, "r");
       const handles = new Map(names.map((name) => [name, open(name)]));
       this.#handles.push(...handles.values());
-      return { process: child, handles };
+      return { input, output, handles };
     } catch (error) {
-      child.stdin?.destroy();
+      input.destroy();
       throw error;
     }
   }

@@ -2,9 +2,11 @@ import fs from "node:fs";
 import path from "node:path";
 import { ExitStatus, messageOf, UserError } from "../../base/errors.ts";
 import type { ConfinedLaunch, Confinement, Launch } from "../confinement.ts";
+import type { Parcel } from "../parcel.ts";
 import { explainOutcome, WAY_OUT, writableSummary } from "./explain.ts";
 import type { Guard } from "./guard.ts";
 import type { Mechanism, MechanismName } from "./mechanism.ts";
+import type { HandedNamespaces } from "./namespaces.ts";
 import { isWithin, resolveLinks } from "./paths.ts";
 import { isDotfile, isHidden, Policy, type Rule, type SandboxMode, type SandboxOptions } from "./policy.ts";
 
@@ -35,7 +37,7 @@ export interface SandboxDescription {
   notes: string[];
 }
 
-type Opener = (policy: Policy, rules: Rule[]) => Promise<Mechanism>;
+type Opener = (policy: Policy, rules: Rule[], inherited?: HandedNamespaces) => Promise<Mechanism>;
 
 const OPENERS: Partial<Record<NodeJS.Platform, Record<string, () => Promise<Opener>>>> = {
   linux: {
@@ -55,6 +57,8 @@ interface Engine {
 export class Sandbox implements Confinement {
   /** A change applies from the next call. Commands that are running keep their rights. */
   mode: SandboxMode;
+  /** What another process handed over. If it is set before the first command, commands join those that run there. */
+  inherited: HandedNamespaces | undefined;
   readonly #options: SandboxOptions;
   #cachedPolicy: Policy | undefined;
   #engine: Promise<Engine> | undefined;
@@ -142,6 +146,11 @@ export class Sandbox implements Confinement {
     };
   }
 
+  /** Lets another process keep the confined processes alive. Closing then leaves them running. */
+  async handOver(parcel: Parcel): Promise<HandedNamespaces | undefined> {
+    return (await this.#engine)?.active?.mechanism.handOver?.(parcel);
+  }
+
   /** Call it once the workspace has ended its processes. */
   async close(): Promise<void> {
     const engine = this.#engine;
@@ -195,10 +204,12 @@ export class Sandbox implements Confinement {
     const policy = this.#policy;
     policy.createFolders();
     const reasons: string[] = [];
+    const { inherited } = this;
+    this.inherited = undefined;
     for (const [name, load] of Object.entries(OPENERS[process.platform] ?? {})) {
       try {
         // Without denyRead, through which a repository could make every mechanism seem broken.
-        const mechanism = await (await load())(policy, policy.rules(this.mode, []));
+        const mechanism = await (await load())(policy, policy.rules(this.mode, []), inherited);
         const { Guard } = await import("./guard.ts");
         return { active: { mechanism, guard: new Guard(policy, mechanism, (report) => this.#tell(report)) }, reasons };
       } catch (error) {
