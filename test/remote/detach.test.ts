@@ -203,6 +203,22 @@ describe.skipIf(!hasTmux)("in a terminal", () => {
     expect([await isTicking(user), user.has(path.join(user.home, "outside"))]).toEqual([false, false]);
   });
 
+  test("a message that was queued behind the last reply is run after /detach", async () => {
+    const lastReply = held("one");
+    const user = await hostingUser({ replies: [lastReply, "two"] });
+    const terminal = terminalOf(user, ["go"]);
+    await expect.poll(() => user.model.requests.length).toBe(1);
+    await terminal.enter("and then this");
+    await terminal.shows("queued");
+    await terminal.enter("/detach");
+    await terminal.shows("Detaching when");
+    lastReply.release();
+    await terminal.shows("exit status 0");
+    const session = await onlySession(user);
+    expect((await session.send({ type: "wait" })).outcome).toEqual({ status: "done", answer: "two" });
+    expect(session.state.notices).toEqual([]);
+  });
+
   test("after /detach, an MCP server starts again and --until still holds", async () => {
     const server = scripted();
     const midTurn = held(bash("true"));

@@ -71,7 +71,8 @@ async function goOn(session: AgentSession, bequest: Bequest, processes: Inherite
   try {
     if (processes.isAlive && bequest.facts.sandbox !== "off") await keepGuard(session, processes);
     await restoreChoices(session, bequest.facts);
-    if (bequest.isUnfinished) await takeUpRun(session);
+    // A run whose last reply was complete had only the queue left.
+    if (bequest.isUnfinished && session.messages.at(-1)?.role !== "assistant") await takeUpRun(session);
     for (const { message, delivery } of bequest.queued) session.inbox.deliver(message, delivery);
   } catch (error) {
     session.dialogs.notify(`The run did not go on after the detach. ${messageOf(error)}`, "error");
