@@ -147,6 +147,15 @@ describe("the to-do list", () => {
     expect(shown(resumed)).toEqual(["a"]);
   });
 
+  test("is shown finished until the next prompt", async () => {
+    const finished = call("todo", { items: [{ text: "a", status: "done" }] });
+    const rpc = (await newUser({ replies: [finished, "ok"] })).rpc(["--tools", "+todo"]);
+    await rpc.prompt("one");
+    expect(shown(rpc)).toEqual(["a"]);
+    await rpc.prompt("two");
+    expect(shown(rpc)).toBeUndefined();
+  });
+
   test("is told to the model again after a compaction", async () => {
     const settings = { defaultTools: ["+todo"], compaction: { keepRecentTokens: 1 } };
     const user = await newUser({ replies: [list("paint the shed"), "ok"], settings });

@@ -35,8 +35,8 @@ export default function todo(pi: ExtensionAPI): void {
     list()
       .map(({ text, status }) => `${MARKS[status]} ${text}`)
       .join("\n") || "The to-do list is empty.";
-  const show = ({ ui }: ExtensionContext): void =>
-    ui.setWidget("todo", hasOpenItems() ? { type: "checklist", items: list() } : undefined);
+  const show = ({ ui }: ExtensionContext, isShown = hasOpenItems()): void =>
+    ui.setWidget("todo", isShown ? { type: "checklist", items: list() } : undefined);
 
   pi.registerTool({
     name: "todo",
@@ -53,7 +53,8 @@ export default function todo(pi: ExtensionAPI): void {
     },
     async execute(_id, { items }, _signal, _onUpdate, ctx) {
       state.set(items.map(({ text, status }) => ({ text: text.replace(/\s+/g, " "), status })));
-      show(ctx);
+      // A finished list stays until the next prompt, so that its last step is seen to be done.
+      show(ctx, items.length > 0);
       return textResult(asText());
     },
   });
@@ -67,6 +68,9 @@ export default function todo(pi: ExtensionAPI): void {
   });
 
   pi.on("session_start", (_event, ctx) => show(ctx));
+  pi.on("before_agent_start", (_event, ctx) => {
+    if (!hasOpenItems()) show(ctx);
+  });
   pi.on("session_tree", (_event, ctx) => show(ctx));
   // A summary may have swallowed the last call.
   pi.on("session_compact", () => {
