@@ -92,9 +92,10 @@ test("a missing export is undefined", async () => {
   expect(await run("main.ts")).toBeUndefined();
 });
 
-test("belay-agent has the exports of the package's root", async () => {
+test("belay-agent has the exports of the package's root, but for hosting", async () => {
   const { run } = folderOf({ "main.ts": 'import * as all from "belay-agent"; export default () => Object.keys(all);' });
-  expect(await run("main.ts")).toEqual(expect.arrayContaining(Object.keys(sdk)));
+  const { createSessionHost: _, ...shared } = sdk;
+  expect(await run("main.ts")).toEqual(expect.arrayContaining(Object.keys(shared)));
 });
 
 test.each([

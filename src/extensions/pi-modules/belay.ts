@@ -1,4 +1,5 @@
 // The root of our own package, which this layer cannot import. A test keeps the two alike.
+// It lacks `createSessionHost`, whose sessions would not be held to this session's sandbox.
 import { errorResult, textResult } from "../../agent/tool.ts";
 import { ModelRegistry } from "../../ai/registry.ts";
 import { scriptedModel } from "../../ai/scripted.ts";
