@@ -117,10 +117,10 @@ export class LocalHost implements SessionHost {
   }
 
   private configFor(cwd: string): ProjectConfig {
-    if (!fs.statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
-      throw new UserError(`There is no folder ${cwd}. Choose one that exists.`);
-    }
-    return loadProjectConfig({ agentDir: this.options.config.agentDir, cwd }, this.choices.approve);
+    if (!fs.existsSync(cwd + path.sep)) throw new UserError(`There is no folder ${cwd}. Choose one that exists.`);
+    // Without links, as a terminal in that folder would have it, so that both find the same sessions.
+    const location = { agentDir: this.options.config.agentDir, cwd: fs.realpathSync.native(cwd) };
+    return loadProjectConfig(location, this.choices.approve);
   }
 
   private load(file: string, name?: string): Promise<SessionHandle> {

@@ -95,3 +95,15 @@ test("says what is wrong with its arguments", async () => {
     expect(await user.run(["serve", ...args])).toMatchObject({ status: 2, stderr: expect.stringContaining(message) });
   }
 });
+
+test("a session's folder is the one that a terminal would have, and must be a folder", async () => {
+  const user = await newUser({ files: { "a.txt": "" } });
+  const client = await clientOf((await serve(user)).link);
+  for (const cwd of ["a.txt", "a.txt/below", "a\0b"]) {
+    await expect(client.create({ cwd })).rejects.toMatchObject({ code: "refused" });
+  }
+  fs.symlinkSync(user.cwd, `${user.home}/link`);
+  await ask(await client.create({ cwd: "~/link" }), "first");
+  await user.belay("-c", "-p", "second");
+  expect(user.sent("user")).toEqual(["first", "second"]);
+});

@@ -45,7 +45,8 @@ export const ps: Runnable = {
     const { sessions, problems } = await surveyHosts(agentDir);
     if (values.json) print(`${JSON.stringify(sessions)}\n`);
     else if (sessions.length > 0) print(tableOf(sessions));
-    else tell('No session is hosted. Start one with belay --detach "task"; earlier ones are in belay sessions.');
+    else if (problems.length === 0)
+      tell('No session is hosted. Start one with belay --detach "task"; earlier ones are in belay sessions.');
     const build = currentBuild();
     for (const other of sessions.filter((session) => session.build !== build)) {
       tell(`${other.id} is hosted by Belay ${other.build}, and this is ${build}.`);
