@@ -2,6 +2,7 @@ import type { Usage } from "../ai/messages.ts";
 import type { Model, ThinkingLevel } from "../ai/model.ts";
 import type { SessionEntry, SessionHeader, SessionTreeNode } from "../history/entries.ts";
 import type { SessionMessage } from "../history/messages.ts";
+import type { SessionTotals } from "../history/totals.ts";
 import type { FileChange, Restoration } from "./changes.ts";
 import type { CommandType } from "./commands.ts";
 import type { Outcome } from "./events.ts";
@@ -26,16 +27,9 @@ export interface BashResult {
   fullOutputPath?: string;
 }
 
-export interface SessionStats {
+export interface SessionStats extends SessionTotals {
   sessionFile?: string;
   sessionId: string;
-  userMessages: number;
-  assistantMessages: number;
-  toolCalls: number;
-  toolResults: number;
-  totalMessages: number;
-  tokens: { input: number; output: number; cacheRead: number; cacheWrite: number; total: number };
-  cost: number;
   contextUsage?: ContextUsage;
 }
 
