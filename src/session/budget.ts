@@ -4,6 +4,13 @@ import type { SessionChoices } from "./options.ts";
 
 type Limits = Pick<SessionChoices, "maxTurns" | "maxCost" | "maxTimeMs">;
 
+/** What counts against the limits, as JSON. */
+export interface Usage {
+  turns: number;
+  cost: number;
+  startedAt: number;
+}
+
 /** Enough for a model to poll a server that is starting, and to have noticed that nothing changes. */
 const MAX_SAME_FAILURES = 8;
 const MAX_REMEMBERED_CALLS = 200;
@@ -12,8 +19,8 @@ const MAX_SIGNATURE_LENGTH = 2000;
 /** What a run has used up, and the reason to end it once that is too much. */
 export class Budget {
   private turns = 0;
-  private readonly startedAt = Date.now();
-  private readonly costAtStart: number;
+  private startedAt = Date.now();
+  private costAtStart: number;
   private readonly failures = new Map<string, number>();
   private readonly successes = new Set<string>();
   private stuckOn: string | undefined;
@@ -27,6 +34,16 @@ export class Budget {
     this.meter = meter;
     this.parent = parent;
     this.costAtStart = meter();
+  }
+
+  get used(): Usage {
+    return { turns: this.turns, cost: this.meter() - this.costAtStart, startedAt: this.startedAt };
+  }
+
+  set used({ turns, cost, startedAt }: Usage) {
+    this.turns = turns;
+    this.costAtStart = this.meter() - cost;
+    this.startedAt = startedAt;
   }
 
   /** Undefined without a time limit. */
@@ -56,7 +73,7 @@ export class Budget {
   /** Why there must be no further request, if so. */
   exhausted(): string | undefined {
     const { maxTurns, maxCost } = this.limits;
-    const spent = this.meter() - this.costAtStart;
+    const spent = this.used.cost;
     if (maxTurns && this.turns >= maxTurns)
       return `Stopped after ${this.turns} turns (--max-turns). Go on with belay -c.`;
     if (maxCost && spent >= maxCost)

@@ -3,13 +3,15 @@ import { convertToLlm } from "../history/messages.ts";
 import type { Outcome, SessionEvent } from "../protocol/events.ts";
 import type { JobInfo } from "../workspace/jobs.ts";
 import type { AgentSession } from "./agent-session.ts";
-import { Budget } from "./budget.ts";
+import { Budget, type Usage } from "./budget.ts";
 import { type Input, note } from "./inbox.ts";
 import { Run } from "./run.ts";
 
 /** Starts runs, one at a time, and says how each one settled. */
 export class Runner {
   lastOutcome: Outcome | null = null;
+  /** What a run had used in another process. The next one, which carries it on, counts from there. */
+  usedBefore: Usage | undefined;
   private run: Run | undefined;
   private budget: Budget | undefined;
   private readonly session: AgentSession;
@@ -20,6 +22,11 @@ export class Runner {
 
   get isRunning(): boolean {
     return this.run !== undefined;
+  }
+
+  /** What the current or last run has used of its limits. */
+  get used(): Usage | undefined {
+    return this.budget?.used;
   }
 
   /** Throws if no run can start. Otherwise the session is busy on return, and the run's events come later. */
@@ -85,6 +92,8 @@ export class Runner {
     const { session } = this;
     if (this.budget && (this.run || !session.isAttended)) return this.budget;
     this.budget = new Budget(session.options, () => session.spent, session.parent?.runner.currentBudget());
+    if (this.usedBefore) this.budget.used = this.usedBefore;
+    this.usedBefore = undefined;
     return this.budget;
   }
 

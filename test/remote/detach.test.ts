@@ -219,6 +219,22 @@ describe.skipIf(!hasTmux)("in a terminal", () => {
     expect(session.state.notices).toEqual([]);
   });
 
+  test.each([
+    ["--max-turns", "3"],
+    ["--max-cost", "0.25"],
+  ])("%s counts on across /detach", async (flag, limit) => {
+    const midTurn = held(bash("true"));
+    const user = await hostingUser({ replies: [bash("true"), midTurn], model: { cost: { input: 1000, output: 0 } } });
+    const terminal = terminalOf(user, [flag, limit, "go"]);
+    await expect.poll(() => user.model.requests.length).toBe(2);
+    await terminal.enter("/detach");
+    await terminal.shows("Detaching when");
+    midTurn.release();
+    await terminal.shows("exit status 0");
+    const { outcome } = await (await onlySession(user)).send({ type: "wait" });
+    expect([outcome.reason, user.model.requests.length]).toEqual([expect.stringContaining(flag), 3]);
+  });
+
   test("after /detach, an MCP server starts again and --until still holds", async () => {
     const server = scripted();
     const midTurn = held(bash("true"));

@@ -4,6 +4,7 @@ import type { SettingsFile } from "../../config/settings-schema.ts";
 import type { Outcome } from "../../protocol/events.ts";
 import type { SessionFacts } from "../../protocol/state.ts";
 import type { AgentSession } from "../../session/agent-session.ts";
+import type { Usage } from "../../session/budget.ts";
 import { type Delivery, type Input, note } from "../../session/inbox.ts";
 import { factsOf } from "../../session/reports.ts";
 import { InheritedProcesses } from "../../workspace/inherited.ts";
@@ -21,6 +22,7 @@ export interface Bequest {
   /** Whether the model had more to do. */
   isUnfinished: boolean;
   lastOutcome: Outcome | null;
+  used?: Usage;
   queued: { delivery: Delivery; message: Input }[];
   jobs: HandedJobs;
   processes: HandedProcesses[];
@@ -48,6 +50,7 @@ export async function bequeath(session: AgentSession, parcel: Parcel): Promise<O
     },
     facts,
     lastOutcome: runner.lastOutcome,
+    used: runner.used,
     queued: [...drain("steer"), ...drain("followUp")],
     jobs: workbench.jobs.handOver(parcel),
     processes: handOverProcesses(parcel),
@@ -71,6 +74,7 @@ async function goOn(session: AgentSession, bequest: Bequest, processes: Inherite
   try {
     if (processes.isAlive && bequest.facts.sandbox !== "off") await keepGuard(session, processes);
     await restoreChoices(session, bequest.facts);
+    if (bequest.isUnfinished || bequest.queued.length > 0) session.runner.usedBefore = bequest.used;
     // A run whose last reply was complete had only the queue left.
     if (bequest.isUnfinished && session.messages.at(-1)?.role !== "assistant") await takeUpRun(session);
     for (const { message, delivery } of bequest.queued) session.inbox.deliver(message, delivery);
