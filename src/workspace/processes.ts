@@ -4,6 +4,7 @@ import type { Socket } from "node:net";
 import path from "node:path";
 import type { Readable } from "node:stream";
 import { codeOf, messageOf, UserError } from "../base/errors.ts";
+import { shellCodeSetting } from "../base/shell.ts";
 import type { Confinement, Launch } from "./confinement.ts";
 import type { Descriptor, Parcel } from "./parcel.ts";
 import { outliving, Pipes } from "./pipes.ts";
@@ -35,6 +36,9 @@ const UNATTENDED = {
   GH_PAGER: "cat",
   MANPAGER: "cat",
 };
+
+/** Runs inside the sandbox, since a variable such as LD_PRELOAD must not reach the programs that set that up. */
+const APPLY_CHANGES = 'eval "$BELAY_ENV_CHANGES"; unset BELAY_ENV_CHANGES; exec "$@"';
 
 /** Linux refuses an argument over 128 KB, so a longer script goes through standard input. */
 const MAX_ARGUMENT_BYTES = 100_000;
@@ -97,10 +101,11 @@ export class Processes {
     const number = String(++this.#started);
     const isShell = typeof command === "string";
     const { argv, input } = isShell ? this.#shellCall(command) : await programCall(command);
+    const changes = shellCodeSetting(options.env ?? {}) || undefined;
     const plain: Launch = {
-      argv,
+      argv: changes ? [findShell(undefined), "-c", APPLY_CHANGES, "belay", ...argv] : argv,
       cwd: options.cwd ?? this.#options.cwd,
-      env: { ...(env?.() ?? process.env), ...UNATTENDED, [this.#marker]: number },
+      env: { ...(env?.() ?? process.env), ...UNATTENDED, [this.#marker]: number, BELAY_ENV_CHANGES: changes },
     };
     const confined = await confinement?.confine(plain);
     const { child, group, output } = await this.#spawn(confined ?? plain, isShell, input).catch(async (error) => {

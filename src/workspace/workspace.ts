@@ -28,6 +28,8 @@ export interface StartOptions {
   onErrorOutput?(chunk: Uint8Array): void;
   /** Defaults to the workspace's. */
   cwd?: string;
+  /** Variables to set, or with undefined to unset. They never appear in a command line. */
+  env?: Record<string, string | undefined>;
 }
 
 export interface RunningProcess {

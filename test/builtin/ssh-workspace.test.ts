@@ -102,6 +102,14 @@ describe.skipIf(canSkipSsh)("a remote workspace", () => {
     });
   });
 
+  test("a command gets the variables that it is given", async () => {
+    const { workspace } = await open();
+    let output = "";
+    const onOutput = (chunk) => (output += Buffer.from(chunk));
+    await (await workspace.start('echo "$ADDED"', { onOutput, env: { ADDED: "it's\n$x" } })).ended;
+    expect(output).toBe("it's\n$x\n");
+  });
+
   test("says when the connection breaks, and logs in again", async () => {
     const { sshd, run } = await open();
     // The parent of the command's wrapper is this login's process in the test's own sshd.

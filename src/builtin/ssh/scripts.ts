@@ -46,13 +46,17 @@ cd && CDPATH= cd -P -- "$1" 2>/dev/null || fail "there is no folder $1"
 printf '%s\\000%s' "$PWD" "$HOME"
 `;
 
-/** Runs in the folder $1, with the variable $2, the shell command $3 or else the program in the other arguments. */
+/**
+ * Runs in the folder $1, with the variable $2, the shell command $3 or else the program in the other arguments.
+ * Its input is a line that lets it start, and then shell code that sets more variables.
+ */
 export const RUN = `
 folder=$1 command=$3
 export "$2" TERM=dumb EDITOR=true VISUAL=true GIT_EDITOR=true GIT_SEQUENCE_EDITOR=true GIT_TERMINAL_PROMPT=0 \\
   PAGER=cat GIT_PAGER=cat GH_PAGER=cat MANPAGER=cat
 shift 3
 read -r watched || exit
+eval "$(cat)"
 exec </dev/null
 if command -v bash >/dev/null; then shell="bash --norc"; else shell=sh; fi
 if ! cd -- "$folder" 2>&1; then false

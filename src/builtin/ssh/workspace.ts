@@ -1,5 +1,6 @@
 import path from "node:path";
 import { buffer } from "node:stream/consumers";
+import { shellCodeSetting } from "../../base/shell.ts";
 import type { FileInfo, ProcessOutcome, RunningProcess, StartOptions, Workspace } from "../../extensions/index.ts";
 import type { Connection, Script } from "./connection.ts";
 import { LIST, LOCATE, READ, RUN, STAT, WRITE } from "./scripts.ts";
@@ -51,7 +52,7 @@ export function createRemoteWorkspace(connection: Connection, { cwd, home }: Pla
         isShell ? undefined : (options.onErrorOutput ?? options.onOutput),
       );
       connection.tellKeeper("watch", script.group, number);
-      script.ssh.stdin.end("\n");
+      script.ssh.stdin.end(`\n${shellCodeSetting(options.env ?? {})}`);
       return follow(script, options, isShell, () => connection.tellKeeper("stop", script.group, number));
     },
   };

@@ -164,14 +164,15 @@ function startIn(
   onOutput: (chunk: Uint8Array) => void,
   shellPath: string | undefined,
 ): Promise<RunningProcess> {
-  const script = (env ? changesTo(env) : "") + command;
-  return workspace.start(shellPath ? [shellPath, "-c", script] : script, { cwd, onOutput });
+  return workspace.start(shellPath ? [shellPath, "-c", command] : command, {
+    cwd,
+    onOutput,
+    env: env && changesTo(env),
+  });
 }
 
-/** Shell code for how `env` differs from this process's own. So a key that the session withholds stays withheld. */
-function changesTo(env: Env): string {
-  const names = Object.keys({ ...process.env, ...env }).filter((name) => /^[A-Za-z_]\w*$/.test(name));
-  const change = (name: string, value: string | undefined): string =>
-    value === undefined ? `unset ${name}; ` : `export ${name}='${String(value).replaceAll("'", "'\\''")}'; `;
-  return names.map((name) => (env[name] === process.env[name] ? "" : change(name, env[name]))).join("");
+/** How `env` differs from this process's own. So a key that the session withholds stays withheld. */
+function changesTo(env: Env): Env {
+  const changed = Object.keys({ ...process.env, ...env }).filter((name) => env[name] !== process.env[name]);
+  return Object.fromEntries(changed.map((name) => [name, env[name]]));
 }

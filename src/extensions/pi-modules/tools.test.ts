@@ -31,6 +31,7 @@ test("a spawn hook changes the command, but does not bring back what the session
   const spawnHook = (spawn) => ({ ...spawn, env: { ...spawn.env, ADDED: "it's $x" } });
   const tool = pi.createBashTool(cwd, { spawnHook, commandPrefix: "first=1" });
   expect(await run(tool, { command: 'echo "$CONFINED|$ADDED|$first|$VITEST"' })).toBe("yes|it's $x|1|");
+  expect(await run(tool, { command: "ps -o args= -p $$; true" })).toMatch(/^(?!.*ADDED).*ps -o args/s);
 });
 
 test("local bash operations are confined, and stop at their timeout", async () => {
