@@ -14,6 +14,7 @@ import { openStored, sessionDirOf, sessionsRootOf } from "../session/storage.ts"
 import { type Arguments, parseArguments } from "./arguments.ts";
 import { choicesOf } from "./choices.ts";
 import { openHistory } from "./history.ts";
+import { attachTo, hostOfFile, refuseOtherFlags } from "./hosting/attach.ts";
 import { openSession } from "./open.ts";
 
 const SESSION_FLAGS = ["continue", "resume", "session", "session-id", "fork"] as const;
@@ -30,6 +31,11 @@ export async function runAcpMode({ flags }: Arguments, location: ConfigLocation)
     const config = loadProjectConfig({ agentDir, cwd: realFolder(folder) }, choices.approve);
     const file = sessionId && findById(config.cwd, sessionId, sessionDirOf(config, choices));
     if (sessionId !== undefined && !file) return undefined;
+    const located = await hostOfFile(agentDir, file);
+    if (located) {
+      refuseOtherFlags({ argv: process.argv.slice(2), choices }, located);
+      return attachTo(located);
+    }
     return openSession({
       ...choices,
       config,

@@ -2,6 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { listenOnSocket, SessionServer } from "../../src/remote/index.ts";
+import { openEditor } from "../acp/editor.ts";
 import { configOf, scripted } from "../builtin/mcp-servers.ts";
 import { bash, call } from "../support/model-server.ts";
 import { ask, clientOf, held, hostingUser, hostPidsOf, isRunning, serve, socketsOf } from "./command.ts";
@@ -73,6 +74,29 @@ describe("--detach", () => {
     }
     expect(user.model.requests).toHaveLength(2);
     expect((await user.belay("--fork", user.sessionFiles()[0], "-p", "in a copy")).stdout).toBe("two\n");
+  });
+
+  test("belay undo, belay redo and an editor reach a hosted session", async () => {
+    const user = await hostingUser({ replies: [bash("touch made"), "one", "two"] });
+    const id = (await user.belay("--detach", "first")).stdout.trim();
+    await expect.poll(statuses(user)).toEqual(["idle"]);
+    await user.belay("undo");
+    expect(user.has("made")).toBe(false);
+    await user.belay("redo");
+    expect(user.has("made")).toBe(true);
+    const editor = await openEditor(user);
+    expect(await (await editor.load(id)).prompt("second")).toBe("end_turn");
+    expect([editor.text(), await editor.hangUp(), await statuses(user)()]).toEqual(["onetwo", 0, ["idle"]]);
+  });
+
+  test("-p on a hosted session says that it waits for an answer", async () => {
+    const guard = `export default (pi) => pi.on("tool_call", async (_, { ui }) => void (await ui.confirm("May I?", "")))`;
+    const user = await hostingUser({ replies: ["one", bash("true")], config: { "extensions/guard.ts": guard } });
+    await user.belay("--detach", "first");
+    await expect.poll(statuses(user)).toEqual(["idle"]);
+    const run = user.start(["-c", "-p", "second"]);
+    run.child.stdin.end();
+    await expect.poll(() => run.stderr).toContain('Waiting for an answer to "May I?"');
   });
 
   test("whoever comes later hears why the run ended", async () => {

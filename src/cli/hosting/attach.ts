@@ -30,7 +30,7 @@ export async function attachToResumed(invocation: Invocation): Promise<HostedHan
 }
 
 /** A hosted session keeps the flags that it was started with, so any other is refused, not ignored. */
-export function refuseOtherFlags({ argv, choices }: Invocation, { id }: Located): void {
+export function refuseOtherFlags({ argv, choices }: Pick<Invocation, "argv" | "choices">, { id }: Located): void {
   const { sessionDir: _sessionDir, ...others } = choices;
   if (Object.values(others).every((value) => value === undefined) && !hasExtensionFlags(argv)) return;
   throw new UserError(

@@ -7,9 +7,12 @@ import type { ConfigLocation } from "../../config/settings.ts";
 import { belongsTo, headerOf, sessionFilesIn } from "../../history/locate.ts";
 import { SessionManager } from "../../history/session-manager.ts";
 import type { Restoration } from "../../protocol/changes.ts";
+import type { SessionHandle } from "../../protocol/handle.ts";
 import { sessionDirOf } from "../../session/storage.ts";
 import { Timeline } from "../../session/timeline.ts";
 import { locateSession } from "../history.ts";
+import { hostOfFile } from "../hosting/attach.ts";
+import { openHosted } from "../hosting/hosts.ts";
 import type { Runnable } from "../subcommands.ts";
 
 const HELP = `Usage: belay undo | redo | diff [--all]
@@ -35,7 +38,7 @@ interface Action {
   applies(timeline: Timeline): boolean;
   readOnly?: boolean;
   nothingToDo: string;
-  perform(timeline: Timeline, all: boolean): Promise<number>;
+  perform(timeline: Pick<Timeline, "undo" | "redo" | "diff">, all: boolean): Promise<number>;
 }
 
 export const undo = runnable({
@@ -73,12 +76,23 @@ function runnable(action: Action): Runnable {
       const file = candidates(values, location).find((candidate) => appliesTo(action, candidate, location));
       if (!file && action.readOnly) return say([action.nothingToDo], process.stderr);
       if (!file) throw new UserError(action.nothingToDo, ExitStatus.failed);
+      const located = action.readOnly ? undefined : await hostOfFile(location.agentDir, file);
+      if (located) return performInHost(action, await openHosted(located));
       const history = SessionManager.open(file, { readOnly: action.readOnly });
       return action
         .perform(new Timeline(history, location.agentDir), values.all === true)
         .finally(() => history.close());
     },
   };
+}
+
+function performInHost(action: Action, handle: SessionHandle): Promise<number> {
+  const timeline = {
+    undo: () => handle.send({ type: "undo" }),
+    redo: () => handle.send({ type: "redo" }),
+    diff: () => handle.send({ type: "get_diff" }),
+  };
+  return action.perform(timeline, false).finally(() => handle.close());
 }
 
 /** The session that was named, or this folder's, newest first. */

@@ -9,6 +9,9 @@ export function tell(message: string): void {
 /** What a person who runs a script should hear about, whatever is on standard output. */
 export function reportProblems(event: SessionEvent): void {
   if (event.type === "extension_ui_request" && event.method === "notify") tell(event.message);
+  // Only a hosted session asks: a headless one refuses its own questions.
+  else if (event.type === "extension_ui_request" && "title" in event && event.method !== "setTitle")
+    tell(`Waiting for an answer to "${event.title}". Give it with belay attach.`);
   else if (event.type === "extension_error") tell(`${event.extensionPath} failed in ${event.event}: ${event.error}`);
   else if (event.type === "auto_retry_start") {
     tell(
