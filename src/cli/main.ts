@@ -6,6 +6,8 @@ import { parseArguments } from "./arguments.ts";
 import { runSession } from "./run-session.ts";
 import { findSubcommand, runSubcommand } from "./subcommands.ts";
 
+const STALLED = "Stalled on a promise that nothing can settle, most likely an extension's. Try --no-extensions.";
+
 async function main(argv: string[]): Promise<number> {
   const location = { agentDir: getAgentDir(argv), cwd: process.cwd() };
   // Extensions and the programs that they start read these.
@@ -46,14 +48,5 @@ function exit(status: number): void {
 
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 // Every proper end goes through `exit`. Left alone, Node would end a stalled run in silence, with status 0.
-process.once("beforeExit", () =>
-  exit(
-    report(
-      new UserError(
-        "Stalled on a promise that nothing can settle, most likely an extension's. Try --no-extensions.",
-        ExitStatus.failed,
-      ),
-    ),
-  ),
-);
+process.once("beforeExit", () => exit(report(new UserError(STALLED, ExitStatus.failed))));
 main(process.argv.slice(2)).catch(report).then(exit);

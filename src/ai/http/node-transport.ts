@@ -1,6 +1,6 @@
 // Node's modules are fetched when first used, so this file also loads in a browser.
-import type { Agent, IncomingMessage, RequestOptions } from "node:http";
-import { getProxyForUrl } from "proxy-from-env";
+import type { IncomingMessage, RequestOptions } from "node:http";
+import { proxyAgentFor, proxyFor } from "../../base/proxy.ts";
 import { sleep } from "../../base/sleep.ts";
 import type { HttpRequest, HttpResponse, Transport } from "./transport.ts";
 
@@ -15,20 +15,12 @@ const UNPACED_CHUNKS = 32;
 const TRICKLE_BYTES = 32 * 1024;
 /** Makes the socket stop reading as soon as we do. */
 const NO_READ_AHEAD = { readableHighWaterMark: 1 };
-const LOOPBACK = /^(?:localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1\])$/;
-
-const tunnels = new Map<string, Agent>();
 
 export const nodeTransport: Transport = async (request) => {
   const url = new URL(request.url);
-  // A proxy cannot reach this machine's own servers, and has no business seeing what is sent to them.
-  const proxy = LOOPBACK.test(url.hostname) ? "" : request.proxy || getProxyForUrl(request.url);
-  if (!proxy) return exchange(url, {}, request);
-  const via = new URL(proxy.includes("://") ? proxy : `http://${proxy}`);
-  if (!/^https?:$/.test(via.protocol)) {
-    throw Object.assign(new Error(`only HTTP proxies are supported, not ${via.protocol}`), { code: "ERR_PROXY" });
-  }
-  if (url.protocol === "https:") return exchange(url, { agent: await tunnelThrough(via) }, request);
+  const via = proxyFor(url, request.proxy);
+  if (!via) return exchange(url, {}, request);
+  if (url.protocol === "https:") return exchange(url, { agent: await proxyAgentFor(url, request.proxy) }, request);
   const headers: Record<string, string> = { ...request.headers, host: url.host };
   if (via.username) {
     const login = decodeURIComponent(`${via.username}:${via.password}`);
@@ -36,13 +28,6 @@ export const nodeTransport: Transport = async (request) => {
   }
   return exchange(new URL(via.origin), { path: url.origin + url.pathname + url.search }, { ...request, headers });
 };
-
-async function tunnelThrough(proxy: URL): Promise<Agent> {
-  const { HttpsProxyAgent } = await import("https-proxy-agent");
-  const agent = tunnels.get(proxy.href) ?? new HttpsProxyAgent(proxy, { keepAlive: true });
-  tunnels.set(proxy.href, agent);
-  return agent;
-}
 
 function exchange(url: URL, route: RequestOptions, request: HttpRequest): Promise<HttpResponse> {
   const { method, headers, body, signal } = request;
