@@ -98,7 +98,11 @@ export class Run {
     }
     const [prompt] = input;
     const waiting = prompt?.role === "user" ? session.inbox.withNextPrompt.splice(0) : [];
-    const added = (prompt && (await session.extensions?.runs.begin(prompt))) ?? [];
+    // A continued run needs the extensions' system prompt and tools again. Their messages are in the history already.
+    const cause =
+      prompt ?? session.messages.findLast((message) => message.role === "user") ?? note("continue", "", false);
+    const offered = (await session.extensions?.runs.begin(cause)) ?? [];
+    const added = prompt ? offered : [];
     return [...this.dateNote(), ...this.jobNotes(), ...input, ...waiting, ...added];
   }
 

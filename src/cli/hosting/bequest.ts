@@ -5,7 +5,7 @@ import type { Outcome } from "../../protocol/events.ts";
 import type { SessionFacts } from "../../protocol/state.ts";
 import type { AgentSession } from "../../session/agent-session.ts";
 import type { Usage } from "../../session/budget.ts";
-import { type Delivery, type Input, note } from "../../session/inbox.ts";
+import type { Delivery, Input } from "../../session/inbox.ts";
 import { factsOf } from "../../session/reports.ts";
 import { InheritedProcesses } from "../../workspace/inherited.ts";
 import type { HandedJobs } from "../../workspace/jobs.ts";
@@ -76,20 +76,12 @@ async function goOn(session: AgentSession, bequest: Bequest, processes: Inherite
     await restoreChoices(session, bequest.facts);
     if (bequest.isUnfinished || bequest.queued.length > 0) session.runner.usedBefore = bequest.used;
     // A run whose last reply was complete had only the queue left.
-    if (bequest.isUnfinished && session.messages.at(-1)?.role !== "assistant") await takeUpRun(session);
+    if (bequest.isUnfinished && session.messages.at(-1)?.role !== "assistant") await session.send({ type: "continue" });
     for (const { message, delivery } of bequest.queued) session.inbox.deliver(message, delivery);
   } catch (error) {
     session.dialogs.notify(`The run did not go on after the detach. ${messageOf(error)}`, "error");
     for (const { message } of bequest.queued) session.store(message);
   }
-}
-
-/** The extensions here have not seen the prompt, for which they shape the system prompt and bring their tools. */
-async function takeUpRun(session: AgentSession): Promise<void> {
-  const prompt = session.messages.findLast((message) => message.role === "user");
-  // The messages that they add are in the history already.
-  await session.extensions?.runs.begin(prompt ?? note("detach", "", false));
-  await session.send({ type: "continue" });
 }
 
 function untilAsked({ feed }: AgentSession): Promise<void> {
