@@ -1,6 +1,7 @@
 // One request to a model and its streamed response, on any wire.
 
 import { isRecord } from "../base/schema.ts";
+import { rejectOnAbort } from "../base/sleep.ts";
 import type { Assembler } from "./assembler.ts";
 import { classifyRefusal } from "./classify.ts";
 import type { AssistantMessageEvent } from "./contract.ts";
@@ -89,11 +90,6 @@ async function* packetsOf(response: HttpResponse, url: string, ending: Ending): 
     // Once the server has said why the reply ended, a broken connection costs at most the token counts.
     if (!ending.reason) throw networkFailure(url, error);
   }
-}
-
-/** The cloud SDKs take no signal, so waiting for them is given up instead. */
-function rejectOnAbort(signal: AbortSignal): Promise<never> {
-  return new Promise((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
 }
 
 async function buildRequest(wire: Wire, prompt: Prompt): Promise<FinalRequest> {

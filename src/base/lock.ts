@@ -2,6 +2,7 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { codeOf, ExitStatus, UserError } from "./errors.ts";
+import { sleep } from "./sleep.ts";
 
 export interface Lock {
   release(): void;
@@ -112,7 +113,7 @@ async function waitFor(target: string, attempt: typeof tryLock): Promise<Lock> {
     if (Date.now() > deadline) {
       throw new UserError(`${target} is locked by ${lock.heldBy}. Try again when it has finished.`, ExitStatus.failed);
     }
-    await new Promise((resume) => setTimeout(resume, 5 + Math.random() * 20));
+    await sleep(5 + Math.random() * 20);
   }
 }
 

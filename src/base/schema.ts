@@ -108,3 +108,6 @@ export function parseJson(text: string): unknown {
     return undefined;
   }
 }
+
+/** The fields of a value from outside, which has none unless it is an object. */
+export const fieldsOf = (value: unknown): Record<string, unknown> => (isRecord(value) ? value : {});

@@ -1,3 +1,6 @@
+/** A longer delay would overflow Node's timers and fire at once. */
+export const MAX_TIMER_MS = 2 ** 31 - 1;
+
 /** Waits, or stops waiting when `signal` aborts. Resolves to whether the whole time passed. */
 export function sleep(ms: number, signal?: AbortSignal): Promise<boolean> {
   return new Promise((resolve) => {
@@ -18,4 +21,9 @@ export async function within(work: Promise<unknown>, ms: number, signal?: AbortS
   const finish = (): void => done.abort();
   work.then(finish, finish);
   await sleep(Math.max(0, ms), AbortSignal.any([done.signal, signal ?? done.signal]));
+}
+
+/** Never resolves: to race against work that takes no signal. */
+export function rejectOnAbort(signal: AbortSignal): Promise<never> {
+  return new Promise((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
 }

@@ -1,5 +1,6 @@
 import { ModelRegistry } from "../ai/registry.ts";
 import { ExitStatus } from "../base/errors.ts";
+import { plural } from "../base/format.ts";
 import { resolveUserPath } from "../config/folders.ts";
 import { loadProjectConfig } from "../config/project.ts";
 import type { ConfigLocation } from "../config/settings.ts";
@@ -19,6 +20,6 @@ export async function runExport({ flags, messages: [output] }: Arguments, locati
   const masker = createMasker(new ModelRegistry(location));
   const { path, masked } = await exportSession(history, { target, tree: flags.tree, masker });
   for (const warning of history.warnings) tell(warning);
-  process.stdout.write(`Exported to ${path}, with ${masked} ${masked === 1 ? "secret" : "secrets"} masked.\n`);
+  process.stdout.write(`Exported to ${path}, with ${plural(masked, "secret")} masked.\n`);
   return ExitStatus.done;
 }

@@ -2,6 +2,7 @@ import { getSupportedThinkingLevels, type Model } from "../ai/model.ts";
 import type { ModelRegistry } from "../ai/registry.ts";
 import { NO_MODEL_HELP } from "../ai/select-model.ts";
 import { plainText } from "../base/plain-text.ts";
+import { formatTable } from "./print.ts";
 
 const HEADINGS = ["provider", "model", "context", "max-out", "thinking", "images", "$/M in", "$/M out"];
 
@@ -22,14 +23,6 @@ function rowOf(model: Model): string[] {
     price(model.cost.input),
     price(model.cost.output),
   ];
-}
-
-/** Rows as aligned columns. */
-export function formatTable(rows: string[][]): string {
-  const cells = rows.map((row) => row.map(plainText));
-  const widths = cells[0]?.map((_, column) => Math.max(...cells.map((row) => row[column]?.length ?? 0))) ?? [];
-  const line = (row: string[]): string => row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ");
-  return cells.map((row) => line(row).trimEnd()).join("\n");
 }
 
 /** The text of `--list-models`: the usable models whose provider, id or name holds every word of `search`. */

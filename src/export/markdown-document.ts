@@ -1,8 +1,8 @@
 import { Lexer, marked, type Token } from "marked";
 import type { AssistantMessage, InputContent } from "../ai/messages.ts";
+import { plural } from "../base/format.ts";
 import { plainText } from "../base/plain-text.ts";
 import type { SessionMessage } from "../history/messages.ts";
-import { plural } from "./draw/format.ts";
 import { escapeHtml } from "./draw/html.ts";
 import { isParsable } from "./draw/markdown.ts";
 import { endingOf, SUMMARY_TITLES } from "./draw/messages.ts";

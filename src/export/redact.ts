@@ -1,4 +1,5 @@
 import os from "node:os";
+import { escapeRegExp } from "../base/format.ts";
 import { plainText } from "../base/plain-text.ts";
 import { isRecord } from "../base/schema.ts";
 import type { SecretMasker } from "../base/secrets.ts";
@@ -14,7 +15,7 @@ const PRIVATE_FIELDS = new Map([
 
 /** A copy of session data for other eyes: secrets masked, the home folder written `~`, private fields left out. */
 export function redact<T>(data: T, masker: SecretMasker): T {
-  const home = os.homedir().replace(/[^\w/]/g, "\\$&");
+  const home = escapeRegExp(os.homedir());
   const homePath = new RegExp(`(?<![\\w./-])${home}(?![\\w-]|\\.\\w)`, "g");
 
   function clean(this: Record<string, unknown>, key: string, value: unknown): unknown {

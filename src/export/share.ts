@@ -2,10 +2,10 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { codeOf, ExitStatus, UserError } from "../base/errors.ts";
+import { plural } from "../base/format.ts";
 import { plainText } from "../base/plain-text.ts";
 import type { SecretMasker } from "../base/secrets.ts";
 import type { ReadonlySessionManager } from "../history/session-view.ts";
-import { plural } from "./draw/format.ts";
 import { writeMarkdown } from "./markdown-document.ts";
 import { transcriptOf } from "./transcript.ts";
 

@@ -4,6 +4,7 @@ import { Assembler } from "../ai/assembler.ts";
 import type { AssistantMessageEvent } from "../ai/contract.ts";
 import { type AssistantMessage, textOf } from "../ai/messages.ts";
 import { messageOf } from "../base/errors.ts";
+import { MAX_TIMER_MS } from "../base/sleep.ts";
 import { convertToLlm, type SessionMessage } from "../history/messages.ts";
 import type { Outcome, SessionEvent } from "../protocol/events.ts";
 import type { AgentSession } from "./agent-session.ts";
@@ -14,9 +15,6 @@ import { type Input, note } from "./inbox.ts";
 import { nameOf } from "./model-choice.ts";
 import { SlowCommands } from "./slow-commands.ts";
 import { dayOf } from "./system-prompt.ts";
-
-/** Node's timers overflow beyond this. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** One run of the loop over a session, from a prompt until nothing more happens by itself. */
 export class Run {

@@ -1,5 +1,6 @@
 import type { AgentTool } from "../agent/tool.ts";
 import { UserError } from "../base/errors.ts";
+import { wildcard } from "../base/format.ts";
 import { didYouMean } from "../base/suggest.ts";
 import { inProgram, type SourceInfo } from "../config/resource.ts";
 import type { ToolInfo, ToolTraits } from "../extensions/tool.ts";
@@ -17,11 +18,7 @@ export type SessionTool = AgentTool & ToolTraits & { sourceInfo?: SourceInfo };
 
 const isChange = (entry: string): boolean => /^[+-]/.test(entry);
 
-/** Whether a name fits a pattern in which `*` stands for any characters. */
-function fits(name: string, pattern: string): boolean {
-  const parts = pattern.split("*").map((part) => part.replace(/\W/g, "\\$&"));
-  return new RegExp(`^${parts.join(".*")}$`, "i").test(name);
-}
+const fits = (name: string, pattern: string): boolean => wildcard(pattern, "i").test(name);
 
 /** Plain entries replace the selection; `+name` and `-name` then change it, in order. */
 function selects(entries: string[], name: string, otherwise: boolean): boolean {

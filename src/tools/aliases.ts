@@ -1,4 +1,5 @@
 import { UserError } from "../base/errors.ts";
+import { shellQuote } from "../base/format.ts";
 import { bareName, isRecord, parseJson } from "../base/schema.ts";
 
 /** For each parameter, the names that other agents give it, in lower case without separators. */
@@ -45,8 +46,7 @@ export function bashArguments(args: Record<string, unknown>): Record<string, unk
     background: ["runinbackground"],
     job: ["jobid"],
   });
-  const quoted = (word: unknown): string =>
-    String(word).replace(/[^\w./~=:-]+|^$/g, (run) => `'${run.replaceAll("'", "'\\''")}'`);
+  const quoted = (word: unknown): string => String(word).replace(/[^\w./~=:-]+|^$/g, shellQuote);
   const command = Array.isArray(rest.command) ? rest.command.map(quoted).join(" ") : rest.command;
   if (!command || typeof command !== "string") return rest;
   return { ...rest, command: cwd && cwd !== "." ? `cd -- ${quoted(cwd)} || exit\n${command}` : command };

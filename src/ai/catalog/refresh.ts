@@ -1,5 +1,5 @@
 import { ExitStatus, messageOf, UserError } from "../../base/errors.ts";
-import { isRecord } from "../../base/schema.ts";
+import { fieldsOf, isRecord } from "../../base/schema.ts";
 import { replaceFile } from "../../base/write-file.ts";
 import { type RequestOptions, requestJson } from "../http/request.ts";
 import type { Model, ModelCost } from "../model.ts";
@@ -39,7 +39,6 @@ const LIST_PATHS: Record<string, string> = {
   "google-generative-ai": "/models?pageSize=1000",
 };
 
-const fieldsOf = (value: unknown): Fields => (isRecord(value) ? value : {});
 const sizeIn = (...values: unknown[]): number | undefined =>
   values.find((value): value is number => Number.isSafeInteger(value) && Number(value) > 0);
 const nameIn = (value: unknown): string | undefined =>

@@ -1,6 +1,7 @@
+import { MAX_TIMER_MS } from "../../base/sleep.ts";
+
 /** Servers send keep-alives while a model thinks in silence, so those buy this many idle periods, and no more. */
 const KEEP_ALIVE_PERIODS = 3;
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** Aborts a request whose server has stalled. It counts only time spent waiting, so a slow reader is no stall. */
 export class Watchdog {

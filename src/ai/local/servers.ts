@@ -1,5 +1,5 @@
 import { plainText } from "../../base/plain-text.ts";
-import { isRecord } from "../../base/schema.ts";
+import { fieldsOf, isRecord } from "../../base/schema.ts";
 import { requestJson } from "../http/request.ts";
 import type { Model } from "../model.ts";
 import type { ModelConfig, ProviderConfig } from "../provider-config.ts";
@@ -19,7 +19,6 @@ const LOAD_TIMEOUT_MS = 120_000;
 const UNLOADED_WINDOW = 4096;
 const FREE = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 
-const fieldsOf = (value: unknown): Fields => (isRecord(value) ? value : {});
 const listOf = (value: unknown): Fields[] => (Array.isArray(value) ? value.filter(isRecord) : []);
 const has = (list: unknown, item: string): boolean => Array.isArray(list) && list.includes(item);
 

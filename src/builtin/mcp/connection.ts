@@ -1,13 +1,11 @@
 import type { Client, Prompt, RequestOptions, Tool } from "@modelcontextprotocol/client";
 import { messageOf } from "../../base/errors.ts";
-import { sleep, within } from "../../base/sleep.ts";
+import { MAX_TIMER_MS, sleep, within } from "../../base/sleep.ts";
 import type { Link } from "./client.ts";
 import type { Server } from "./config.ts";
 import { type Challenge, type Host, SignInRequired } from "./host.ts";
 
 const DEFAULT_TIMEOUT_SECONDS = 60;
-/** Node's timers hold no more. */
-const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
 const LOG_LENGTH = 2000;
 /** The rest between two listings, for a server that announces changes without end. */
 const RELIST_GAP_MS = 500;
@@ -45,7 +43,7 @@ export class Connection {
   }
 
   private get timeout(): number {
-    return Math.min((this.server.config.timeout ?? DEFAULT_TIMEOUT_SECONDS) * 1000, LONGEST_TIMEOUT_MS);
+    return Math.min((this.server.config.timeout ?? DEFAULT_TIMEOUT_SECONDS) * 1000, MAX_TIMER_MS);
   }
 
   /** Ends any earlier conversation and, unless the server is disabled, starts another. Never rejects. */
@@ -74,7 +72,7 @@ export class Connection {
     mayRepeat = true,
   ): Promise<Result> {
     if (!["connected", "connecting", "disabled"].includes(this.state)) void this.connect();
-    await within(this.settled, LONGEST_TIMEOUT_MS, signal);
+    await within(this.settled, MAX_TIMER_MS, signal);
     const { link } = this;
     try {
       if (!link) throw new Error(this.error ?? "it is disabled");

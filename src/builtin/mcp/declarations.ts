@@ -1,5 +1,6 @@
 // How a server's tools are put to a model: under which name, with which schema, and whether up front.
 import type { Tool } from "@modelcontextprotocol/client";
+import { wildcard } from "../../base/format.ts";
 import { isRecord } from "../../base/schema.ts";
 import { truncateLine } from "../../base/truncate.ts";
 import type { Server } from "./config.ts";
@@ -42,8 +43,7 @@ export function uniqueNames(pairs: [server: string, item: string][]): string[] {
 /** An exact name outranks the patterns, of which the first that fits counts. */
 export function exposureOf({ config }: Server, toolName?: string): Exposure {
   const rules = toolName === undefined ? [] : Object.entries(config.toolExposure ?? {});
-  const fits = (pattern: string): boolean =>
-    new RegExp(`^${pattern.replace(/[^\w*]/g, "\\$&").replaceAll("*", ".*")}$`).test(toolName ?? "");
+  const fits = (pattern: string): boolean => wildcard(pattern).test(toolName ?? "");
   const rule = rules.find(([pattern]) => pattern === toolName) ?? rules.find(([pattern]) => fits(pattern));
   const chosen = rule?.[1] ?? config.exposure;
   return chosen === "direct" || chosen === "deferred" || chosen === "hidden" ? chosen : "auto";

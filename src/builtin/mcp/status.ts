@@ -1,13 +1,12 @@
+import { plural } from "../../base/format.ts";
 import { plainText } from "../../base/plain-text.ts";
 import type { Connection } from "./connection.ts";
 import type { Declaration } from "./declarations.ts";
 
 const LOG_LINES = 8;
 
-const count = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? "" : "s"}`;
-
 export function summaryOf({ server, state, error, tools, prompts }: Connection): string {
-  const offers = [count(tools.length, "tool"), ...(prompts.length > 0 ? [count(prompts.length, "prompt")] : [])];
+  const offers = [plural(tools.length, "tool"), ...(prompts.length > 0 ? [plural(prompts.length, "prompt")] : [])];
   const words = state === "connected" ? `connected, ${offers.join(", ")}` : state;
   return plainText(`${server.name}: ${error ? `not connected: ${error}` : words}`);
 }

@@ -1,4 +1,5 @@
 // What runs on the other machine, in a POSIX shell. Values reach these scripts only as arguments.
+import { shellQuote } from "../../base/format.ts";
 
 /**
  * The only text that the user's login shell sees, so it does not matter which shell that is. It reads the real script
@@ -8,7 +9,7 @@ export const BOOTSTRAP = `exec sh -c 'IFS= read -r script && eval "$script"'`;
 
 /** The line for `BOOTSTRAP`. `announce NUMBER` prints the number after `token`, to be told from other output. */
 export function scriptLine(script: string, args: readonly string[], token: string): string {
-  const quote = (text: string): string => `'${text.replaceAll("'", "'\\''").replaceAll("\n", `'"$newline"'`)}'`;
+  const quote = (text: string): string => shellQuote(text).replaceAll("\n", `'"$newline"'`);
   return `${[
     `newline=$(printf '\\n.'); newline=\${newline%.}`,
     `announce() { printf '\\000%s%010d' ${token} "$1"; }`,

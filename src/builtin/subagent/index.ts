@@ -1,4 +1,5 @@
 import picomatch from "picomatch";
+import { plural } from "../../base/format.ts";
 import { didYouMean } from "../../base/suggest.ts";
 import { firstBytes } from "../../base/truncate.ts";
 import { type ExtensionAPI, textResult } from "../../extensions/index.ts";
@@ -98,7 +99,7 @@ function withoutParentsOwn(patterns: readonly string[], activeTools: string[]): 
 }
 
 function summaryOf({ name, status, activity, turns, cost }: Progress, index: number): string {
-  const spent = turns > 0 && `${turns} ${turns === 1 ? "turn" : "turns"}${cost > 0 ? `, $${cost.toFixed(4)}` : ""}`;
+  const spent = turns > 0 && `${plural(turns, "turn")}${cost > 0 ? `, $${cost.toFixed(4)}` : ""}`;
   return [`${index + 1}. ${name}: ${status}`, spent, activity].filter(Boolean).join(" · ");
 }
 

@@ -10,7 +10,8 @@ import { ExitStatus, messageOf, UserError } from "../../base/errors.ts";
 import { plainText } from "../../base/plain-text.ts";
 import { didYouMean } from "../../base/suggest.ts";
 import { loadSettings } from "../../config/settings.ts";
-import { formatTable } from "../list-models.ts";
+import { tell } from "../../modes/headless/diagnostics.ts";
+import { formatTable, print } from "../print.ts";
 
 const HELP = `Usage: belay auth <command>
 
@@ -47,13 +48,6 @@ type Command = (registry: ModelRegistry, provider: string, flags: Flags) => Prom
 
 const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 
-const say = (text: string): boolean => process.stderr.write(`${plainText(text)}\n`);
-
-function print(text: string, status: number = ExitStatus.done): number {
-  process.stdout.write(`${text}\n`);
-  return status;
-}
-
 /** Resolves to an empty line when the input ends or the question is withdrawn. */
 function ask({ message, secret, signal }: Parameters<LoginCallbacks["onPrompt"]>[0]): Promise<string> {
   const { stdin, stderr } = process;
@@ -76,16 +70,16 @@ function ask({ message, secret, signal }: Parameters<LoginCallbacks["onPrompt"]>
 function terminalCallbacks(useBrowser: boolean): LoginCallbacks {
   return {
     onAuth({ url }): void {
-      say(`Sign in at:\n${url}`);
+      tell(`Sign in at:\n${url}`);
       if (useBrowser && process.stdin.isTTY) openBrowser(url);
     },
-    onDeviceCode: ({ userCode, verificationUri }) => say(`Enter the code ${userCode} at ${verificationUri}`),
+    onDeviceCode: ({ userCode, verificationUri }) => tell(`Enter the code ${userCode} at ${verificationUri}`),
     onPrompt: ask,
     async onSelect({ message, options }): Promise<string | undefined> {
-      say(options.map(({ label }, index) => `${index + 1}. ${label}`).join("\n"));
+      tell(options.map(({ label }, index) => `${index + 1}. ${label}`).join("\n"));
       return options[Number(await ask({ message })) - 1]?.id;
     },
-    onProgress: say,
+    onProgress: tell,
   };
 }
 
@@ -135,7 +129,7 @@ const COMMANDS: Record<string, Command> = {
       const minValidityMs = flags["no-refresh"] ? Number.NEGATIVE_INFINITY : undefined;
       key = await registry.credentials.keyFor(provider, registry.getProviderConfig(provider), { minValidityMs });
     } catch (error) {
-      say(messageOf(error));
+      tell(messageOf(error));
       return report("invalid", 2);
     }
     if (!flags.credentials) return report("ready", 0);

@@ -5,6 +5,7 @@ import { parseArgs } from "node:util";
 import { NO_MODEL_HELP } from "../../ai/select-model.ts";
 import { readConfigFile } from "../../base/config-file.ts";
 import { ExitStatus, messageOf } from "../../base/errors.ts";
+import { shellQuote } from "../../base/format.ts";
 import { shortId } from "../../base/ids.ts";
 import { plainText } from "../../base/plain-text.ts";
 import { VERSION } from "../../base/version.ts";
@@ -19,6 +20,7 @@ import { KeybindingsManager } from "../../tui/input/keybindings.ts";
 import { detectCapabilities, getColorMode } from "../../tui/terminal/capabilities.ts";
 import { themeFromJson } from "../../tui/theme/theme-file.ts";
 import { openSession } from "../open.ts";
+import { print } from "../print.ts";
 
 const HELP = `Usage: belay doctor
 
@@ -30,10 +32,7 @@ problem. It sends nothing to a model. Exits 1 if something would stop Belay from
 type Finding = [verdict: "ok" | "note" | "fail", subject: string, text: string];
 
 export async function run(args: string[], location: ConfigLocation): Promise<number> {
-  if (parseArgs({ args, options: { help: { type: "boolean", short: "h" } } }).values.help) {
-    process.stdout.write(HELP);
-    return ExitStatus.done;
-  }
+  if (parseArgs({ args, options: { help: { type: "boolean", short: "h" } } }).values.help) return print(HELP.trimEnd());
   let status: number = ExitStatus.done;
   for await (const [verdict, subject, text] of examine(location)) {
     process.stdout.write(
@@ -161,7 +160,7 @@ async function probeSandbox({ config, workbench }: AgentSession, description: st
   fs.mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 });
   fs.writeFileSync(file, "private");
   try {
-    const quoted = `'${file.replaceAll("'", `'\\''`)}'`;
+    const quoted = shellQuote(file);
     const { output } = await runUserCommand(
       workbench.confined,
       `{ cat ${quoted}; echo changed > ${quoted}; } 2>/dev/null; echo ran`,

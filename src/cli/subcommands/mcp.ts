@@ -3,7 +3,6 @@ import readline from "node:readline";
 import { parseArgs } from "node:util";
 import { ModelRegistry } from "../../ai/registry.ts";
 import { ExitStatus, messageOf, UserError } from "../../base/errors.ts";
-import { plainText } from "../../base/plain-text.ts";
 import { didYouMean } from "../../base/suggest.ts";
 import {
   configFile,
@@ -22,6 +21,8 @@ import { reportOn } from "../../builtin/mcp/status.ts";
 import { loadProjectConfig, type ProjectConfig } from "../../config/project.ts";
 import type { ConfigLocation } from "../../config/settings.ts";
 import { spawnProcess } from "../../extensions/processes.ts";
+import { tell } from "../../modes/headless/diagnostics.ts";
+import { print } from "../print.ts";
 
 const HELP = `Usage: belay mcp <command>
 
@@ -72,18 +73,11 @@ interface Invocation {
   program: string[];
 }
 
-const say = (text: string): boolean => process.stderr.write(`${plainText(text)}\n`);
-
-function print(text: string, status: number = ExitStatus.done): number {
-  process.stdout.write(`${text}\n`);
-  return status;
-}
-
 const fileOf = ({ project, flags }: Invocation): string => configFile(project, flags.local ? "project" : "user");
 
 function configOf(project: ProjectConfig): McpConfig {
   const config = loadConfig({ ...project, isTrusted: project.trust === "trusted" });
-  for (const problem of [...config.errors, ...config.warnings]) say(problem);
+  for (const problem of [...config.errors, ...config.warnings]) tell(problem);
   noteDistrust(project);
   return config;
 }
@@ -91,7 +85,7 @@ function configOf(project: ProjectConfig): McpConfig {
 function noteDistrust(project: ProjectConfig): void {
   const file = configFile(project, "project");
   if (project.trust !== "trusted" && fs.existsSync(file)) {
-    say(`${file} is ignored until you trust the project. Start belay here to be asked, or pass --approve.`);
+    tell(`${file} is ignored until you trust the project. Start belay here to be asked, or pass --approve.`);
   }
 }
 
@@ -198,7 +192,7 @@ async function list({ project, flags }: Invocation): Promise<number> {
 
 /** Resolves to an empty line when the input ends or the question is withdrawn. */
 function askForAddress(signal: AbortSignal): Promise<string> {
-  if (process.stdin.isTTY) say("If the browser is on another machine, paste the address that it ends on:");
+  if (process.stdin.isTTY) tell("If the browser is on another machine, paste the address that it ends on:");
   const lines = readline.createInterface({ input: process.stdin, signal });
   return new Promise((resolve) => lines.once("line", resolve).once("close", () => resolve("")));
 }
@@ -213,7 +207,7 @@ async function login(invocation: Invocation): Promise<number> {
   if (connection.server.config.url) void connection.connect();
   try {
     const opensBrowser = process.stdin.isTTY && !flags["no-browser"];
-    await signIn(connection, host, { timeoutMs, opensBrowser, askForAddress, show: say });
+    await signIn(connection, host, { timeoutMs, opensBrowser, askForAddress, show: tell });
   } finally {
     await connection.close();
   }

@@ -1,5 +1,6 @@
 import path from "node:path";
 import { ExitStatus, UserError } from "../../base/errors.ts";
+import { plural } from "../../base/format.ts";
 import { didYouMean } from "../../base/suggest.ts";
 import { BUILTINS } from "../../builtin/catalog.ts";
 import { resolveUserPath } from "../../config/folders.ts";
@@ -18,7 +19,7 @@ export async function summaryOf(source: PackageSource, warn: Warn): Promise<stri
   const resources = await packageResources(source, { kinds: RESOURCE_KINDS, scope: "user", entries: [] }, warn);
   const counts = RESOURCE_KINDS.flatMap((kind) => {
     const { length } = resources.filter((resource) => resource.kind === kind);
-    return length === 0 ? [] : `${length} ${length === 1 ? kind.slice(0, -1) : kind}`;
+    return length === 0 ? [] : plural(length, kind.slice(0, -1));
   });
   return counts.join(", ") || "it has no extensions, skills, prompts or themes";
 }

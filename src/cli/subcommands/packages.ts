@@ -1,7 +1,6 @@
 import fs from "node:fs";
 import { parseArgs } from "node:util";
 import { ExitStatus, messageOf, UserError } from "../../base/errors.ts";
-import { plainText } from "../../base/plain-text.ts";
 import { didYouMean } from "../../base/suggest.ts";
 import { activePackages } from "../../config/packages/contents.ts";
 import { type DeclaredPackage, declaredIn } from "../../config/packages/declared.ts";
@@ -17,6 +16,8 @@ import {
 import { loadProjectConfig, type ProjectConfig } from "../../config/project.ts";
 import { scopeDir, scopesOf } from "../../config/resource-index.ts";
 import { type ConfigLocation, type SettingsScope, settingsPath } from "../../config/settings.ts";
+import { tell } from "../../modes/headless/diagnostics.ts";
+import { say } from "../print.ts";
 import type { Runnable } from "../subcommands.ts";
 import { configure, summaryOf } from "./package-config.ts";
 
@@ -54,18 +55,12 @@ interface Request {
   flags: { models?: boolean; all?: boolean; extensions?: boolean };
 }
 
-const say = (text: string): void => void process.stdout.write(`${plainText(text)}\n`);
-const tell = (text: string): void => void process.stderr.write(`${plainText(text)}\n`);
-
 function command(action: (request: Request) => Promise<number>): Runnable {
   return {
     async run(given: string[], location: ConfigLocation): Promise<number> {
       const args = given.map((word) => (word === "-na" ? "--no-approve" : word));
       const { values: flags, positionals } = parseArgs({ args, options: OPTIONS, allowPositionals: true });
-      if (flags.help) {
-        say(HELP);
-        return ExitStatus.done;
-      }
+      if (flags.help) return say(HELP);
       const config = loadProjectConfig(location, flags["no-approve"] ? false : flags.approve);
       // Whatever a repository has put in that folder, npm would run.
       if (flags.local && config.trust !== "trusted" && fs.existsSync(scopeDir(config, "project"))) {

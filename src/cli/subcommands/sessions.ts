@@ -7,6 +7,7 @@ import { loadProjectConfig } from "../../config/project.ts";
 import type { ConfigLocation } from "../../config/settings.ts";
 import { DEFAULT_SEARCH_LIMIT, type SessionSummary, searchSessions } from "../../history/search/search.ts";
 import { sessionsRootOf } from "../../session/storage.ts";
+import { print } from "../print.ts";
 
 const HELP = `Usage: belay sessions [options] [words]
 
@@ -32,10 +33,7 @@ const TITLE_LENGTH = 100;
 
 export async function run(args: string[], location: ConfigLocation): Promise<number> {
   const { values, positionals: words } = parseArgs({ args, options: OPTIONS, allowPositionals: true });
-  if (values.help) {
-    process.stdout.write(HELP);
-    return ExitStatus.done;
-  }
+  if (values.help) return print(HELP.trimEnd());
   const limit = Number(values.limit);
   if (!Number.isSafeInteger(limit) || limit < 1) {
     throw new UserError(`--limit takes a whole number above 0, not "${values.limit}".`);

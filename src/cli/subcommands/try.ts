@@ -1,9 +1,9 @@
 import os from "node:os";
 import { createInterface } from "node:readline/promises";
 import { ExitStatus } from "../../base/errors.ts";
-import { plainText } from "../../base/plain-text.ts";
 import type { ConfigLocation } from "../../config/settings.ts";
 import { tell } from "../../modes/headless/diagnostics.ts";
+import { say } from "../print.ts";
 import { applyAttempt } from "./try/apply.ts";
 import { type Attempt, runAttempt } from "./try/attempt.ts";
 import { bestOf, comparison, patchOf } from "./try/compare.ts";
@@ -84,9 +84,4 @@ async function askWhich(
   } finally {
     terminal.close();
   }
-}
-
-function say(text: string): number {
-  process.stdout.write(`${plainText(text)}\n`);
-  return ExitStatus.done;
 }

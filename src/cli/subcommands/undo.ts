@@ -6,6 +6,7 @@ import { loadProjectConfig } from "../../config/project.ts";
 import type { ConfigLocation } from "../../config/settings.ts";
 import { belongsTo, headerOf, sessionFilesIn } from "../../history/locate.ts";
 import { SessionManager } from "../../history/session-manager.ts";
+import { tell } from "../../modes/headless/diagnostics.ts";
 import type { Restoration } from "../../protocol/changes.ts";
 import type { SessionHandle } from "../../protocol/handle.ts";
 import { sessionDirOf } from "../../session/storage.ts";
@@ -13,6 +14,7 @@ import { Timeline } from "../../session/timeline.ts";
 import { locateSession } from "../history.ts";
 import { hostOfFile } from "../hosting/attach.ts";
 import { openHosted } from "../hosting/hosts.ts";
+import { say } from "../print.ts";
 import type { Runnable } from "../subcommands.ts";
 
 const HELP = `Usage: belay undo | redo | diff [--all]
@@ -72,9 +74,12 @@ function runnable(action: Action): Runnable {
   return {
     async run(args: string[], location: ConfigLocation): Promise<number> {
       const { values } = parseArgs({ args, options: OPTIONS });
-      if (values.help) return say([HELP]);
+      if (values.help) return say(HELP);
       const file = candidates(values, location).find((candidate) => appliesTo(action, candidate, location));
-      if (!file && action.readOnly) return say([action.nothingToDo], process.stderr);
+      if (!file && action.readOnly) {
+        tell(action.nothingToDo);
+        return ExitStatus.done;
+      }
       if (!file) throw new UserError(action.nothingToDo, ExitStatus.failed);
       const located = action.readOnly ? undefined : await hostOfFile(location.agentDir, file);
       if (located) return performInHost(action, await openHosted(located));
@@ -118,15 +123,12 @@ function appliesTo(action: Action, file: string, { agentDir }: ConfigLocation): 
 }
 
 function reportRestoration(heading: string, { restored, kept, unsaved }: Restoration): number {
-  return say([
-    heading,
-    ...restored.map((path) => `  restored  ${path}`),
-    ...kept.map((path) => `  kept      ${path} (changed since the run)`),
-    ...unsaved.map(({ path, reason }) => `  not saved ${path} (${reason})`),
-  ]);
-}
-
-function say(lines: string[], stream: NodeJS.WriteStream = process.stdout): number {
-  stream.write(`${plainText(lines.join("\n"))}\n`);
-  return ExitStatus.done;
+  return say(
+    [
+      heading,
+      ...restored.map((path) => `  restored  ${path}`),
+      ...kept.map((path) => `  kept      ${path} (changed since the run)`),
+      ...unsaved.map(({ path, reason }) => `  not saved ${path} (${reason})`),
+    ].join("\n"),
+  );
 }

@@ -1,7 +1,8 @@
 import { type ImageContent, type ToolCall, type ToolResultMessage, textOf } from "../../ai/messages.ts";
+import { plural } from "../../base/format.ts";
 import { isRecord } from "../../base/schema.ts";
 import type { BashExecutionMessage, SessionMessage } from "../../history/messages.ts";
-import { excerpt, plural } from "./format.ts";
+import { excerpt } from "./format.ts";
 
 /** What there is to show of a tool call, in any format. */
 export interface ToolView {

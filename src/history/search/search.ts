@@ -1,5 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
+import { escapeRegExp } from "../../base/format.ts";
 import { type Lock, tryLock } from "../../base/lock.ts";
 import { sleep } from "../../base/sleep.ts";
 import { INDEX_NAME, type IndexQuery, type IndexRow, prepareIndex, queryIndex, refreshIndex } from "./session-index.ts";
@@ -95,7 +96,7 @@ async function waitForLock(file: string): Promise<Lock> {
 }
 
 function snippetOf(text: string, words: readonly string[]): string | undefined {
-  const literals = words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|");
+  const literals = words.map(escapeRegExp).join("|");
   if (!literals) return undefined;
   const match = new RegExp(`\\b(?:${literals})`, "i").exec(text) ?? new RegExp(literals, "i").exec(text);
   if (!match) return undefined;

@@ -1,10 +1,11 @@
 import fs from "node:fs";
 import path from "node:path";
+import { plural } from "../../base/format.ts";
 import { ancestorsOf } from "../../config/folders.ts";
 import type { SessionState } from "../../protocol/state.ts";
 import { theme } from "../../tui/theme/current.ts";
 import { visibleWidth } from "../../tui/width.ts";
-import { clip, dim, dotted, formatCost, muted, oneLine, plural } from "./format.ts";
+import { clip, dim, dotted, formatCost, muted, oneLine } from "./format.ts";
 
 /** A field's text, if it has any, and how much it matters. */
 type Field = [text: string | false | null, rank: number];

@@ -1,4 +1,5 @@
 import os from "node:os";
+import { withCommas } from "../../base/format.ts";
 import { plainText } from "../../base/plain-text.ts";
 import type { Keybinding } from "../../tui/input/actions.ts";
 import { shortKeyText } from "../../tui/input/keybindings.ts";
@@ -19,14 +20,6 @@ export const accent = (text: string): string => theme.fg("accent", text);
 /** Foreign text as the start of a single, harmless line. */
 export function oneLine(text: string): string {
   return plainText(text.slice(0, MAX_LINE_LENGTH)).replace(/\s+/g, " ").trim();
-}
-
-export function withCommas(count: number): string {
-  return String(Math.round(count)).replace(/\B(?=(\d{3})+$)/g, ",");
-}
-
-export function plural(count: number, noun: string): string {
-  return `${withCommas(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 export function formatTokens(count: number): string {

@@ -1,7 +1,8 @@
 // The diff of a session's files, and undo.
+
+import { plural } from "../../base/format.ts";
 import { plainText } from "../../base/plain-text.ts";
 import { drawDiff } from "../../export/draw/code.ts";
-import { plural } from "../../export/draw/format.ts";
 import { escapeHtml, folded } from "../../export/draw/html.ts";
 import type { Restoration } from "../../protocol/changes.ts";
 import type { SessionHandle } from "../../protocol/handle.ts";

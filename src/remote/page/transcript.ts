@@ -1,5 +1,5 @@
 import { textOf } from "../../ai/messages.ts";
-import { plural } from "../../export/draw/format.ts";
+import { plural } from "../../base/format.ts";
 import { preformatted } from "../../export/draw/html.ts";
 import { drawMessage } from "../../export/draw/messages.ts";
 import { ToolPairs } from "../../export/draw/tool-view.ts";

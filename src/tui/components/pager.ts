@@ -1,3 +1,4 @@
+import { escapeRegExp } from "../../base/format.ts";
 import { stripTerminalSequences } from "../ansi.ts";
 import { type Component, CURSOR_MARKER } from "../component.ts";
 import { parseKey, typedText } from "../input/keys.ts";
@@ -123,7 +124,7 @@ export class Pager implements Component {
   /** Case counts only if the query has a capital letter. */
   #pattern(): RegExp {
     const flags = this.#query === this.#query.toLowerCase() ? "gi" : "g";
-    return new RegExp(this.#query.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), flags);
+    return new RegExp(escapeRegExp(this.#query), flags);
   }
 
   #findMatches(): void {

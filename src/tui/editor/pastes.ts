@@ -1,3 +1,4 @@
+import { withCommas } from "../../base/format.ts";
 import { countLineFeeds } from "./boundaries.ts";
 import type { Range } from "./buffer.ts";
 
@@ -15,10 +16,6 @@ const MARKER_REACH = 48;
 
 function lineCount(text: string): number {
   return countLineFeeds(text) + (text.endsWith("\n") ? 0 : 1);
-}
-
-function withCommas(count: number): string {
-  return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
 }
 
 /** What stands for a folded paste, such as `[paste: 3,001 lines]`. */

@@ -1,3 +1,4 @@
+import { formatTable } from "../../print.ts";
 import type { Attempt } from "./attempt.ts";
 
 const HEADINGS = ["Attempt", "Model", "Check", "Files", "Lines", "Cost", "Time"];
@@ -16,10 +17,7 @@ export function bestOf(attempts: Attempt[]): Attempt | undefined {
 }
 
 export function comparison(attempts: Attempt[]): string {
-  const rows = [HEADINGS, ...attempts.map(rowOf)];
-  const widths = HEADINGS.map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
-  const padded = rows.map((row) => row.map((cell, column) => cell.padEnd(widths[column] ?? 0)));
-  return padded.map((row) => row.join("  ").trimEnd()).join("\n");
+  return formatTable([HEADINGS, ...attempts.map(rowOf)]);
 }
 
 function rowOf(attempt: Attempt): string[] {

@@ -1,19 +1,9 @@
 // The commands about the session as a whole.
 import { UserError } from "../../../base/errors.ts";
+import { plural } from "../../../base/format.ts";
 import { copyToClipboard } from "../../../tui/terminal/desktop.ts";
 import type { App } from "../app.ts";
-import {
-  definitions,
-  dim,
-  dotted,
-  formatCost,
-  formatPath,
-  formatTokens,
-  hanging,
-  muted,
-  oneLine,
-  plural,
-} from "../format.ts";
+import { definitions, dim, dotted, formatCost, formatPath, formatTokens, hanging, muted, oneLine } from "../format.ts";
 import { askText } from "../screens/dialog.ts";
 import { choose } from "../screens/picker.ts";
 import { still } from "../transcript/feed.ts";

@@ -1,8 +1,9 @@
 // The commands that move the conversation, and perhaps the files, to another point.
 import { UserError } from "../../../base/errors.ts";
+import { plural } from "../../../base/format.ts";
 import type { Restoration } from "../../../protocol/changes.ts";
 import type { App } from "../app.ts";
-import { listed, oneLine, plural } from "../format.ts";
+import { listed, oneLine } from "../format.ts";
 import { pick } from "../screens/picker.ts";
 
 export async function reportRestoration(

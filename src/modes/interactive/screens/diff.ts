@@ -1,10 +1,11 @@
 import { UserError } from "../../../base/errors.ts";
+import { plural } from "../../../base/format.ts";
 import type { ResultOf } from "../../../protocol/results.ts";
 import { renderDiff } from "../../../tui/diff.ts";
 import { matchesKey } from "../../../tui/input/keys.ts";
 import { theme } from "../../../tui/theme/current.ts";
 import type { App } from "../app.ts";
-import { dim, dotted, formatCounts, formatPath, formatTotals, plural, spread } from "../format.ts";
+import { dim, dotted, formatCounts, formatPath, formatTotals, spread } from "../format.ts";
 import { jump, page, topRule } from "./panel.ts";
 
 type Files = ResultOf<"get_diff">["files"];

@@ -1,9 +1,10 @@
 import type { Model, ThinkingLevel } from "../../../ai/model.ts";
 import { UserError } from "../../../base/errors.ts";
+import { plural } from "../../../base/format.ts";
 import { getKeybindings } from "../../../tui/input/keybindings.ts";
 import { theme } from "../../../tui/theme/current.ts";
 import type { App } from "../app.ts";
-import { dim, dotted, formatTokens, hint, oneLine, plural } from "../format.ts";
+import { dim, dotted, formatTokens, hint, oneLine } from "../format.ts";
 import { type Picker, type PickerOptions, pick, type Row } from "./picker.ts";
 
 const LEVELS: Record<ThinkingLevel, string> = {

@@ -1,9 +1,10 @@
+import { plural } from "../../../base/format.ts";
 import { plainText } from "../../../base/plain-text.ts";
 import type { StoredSession } from "../../../protocol/results.ts";
 import { getKeybindings } from "../../../tui/input/keybindings.ts";
 import { theme } from "../../../tui/theme/current.ts";
 import type { App } from "../app.ts";
-import { accent, clip, dim, dotted, formatAge, formatPath, hanging, hint, muted, oneLine, plural } from "../format.ts";
+import { accent, clip, dim, dotted, formatAge, formatPath, hanging, hint, muted, oneLine } from "../format.ts";
 import { type Picker, pick } from "./picker.ts";
 
 const MAX_SESSIONS = 300;

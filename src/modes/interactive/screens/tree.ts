@@ -1,4 +1,5 @@
 import { UserError } from "../../../base/errors.ts";
+import { plural } from "../../../base/format.ts";
 import { plainText } from "../../../base/plain-text.ts";
 import { getKeybindings } from "../../../tui/input/keybindings.ts";
 import { theme } from "../../../tui/theme/current.ts";
@@ -16,7 +17,6 @@ import {
   listed,
   muted,
   oneLine,
-  plural,
 } from "../format.ts";
 import { drawMarkdown } from "../transcript/prose.ts";
 import { askText } from "./dialog.ts";

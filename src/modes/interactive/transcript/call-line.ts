@@ -1,5 +1,6 @@
 // How a tool call looks: a mark, the tool, its subject and how it went, with a few lines below where they matter.
 import { type InputContent, textOf } from "../../../ai/messages.ts";
+import { plural } from "../../../base/format.ts";
 import { plainText } from "../../../base/plain-text.ts";
 import { isRecord } from "../../../base/schema.ts";
 import { theme } from "../../../tui/theme/current.ts";
@@ -13,7 +14,6 @@ import {
   hanging,
   muted,
   oneLine,
-  plural,
   spread,
 } from "../format.ts";
 import { describeArguments } from "./arguments.ts";

@@ -1,10 +1,11 @@
 import { type AssistantMessage, textOf } from "../../../ai/messages.ts";
+import { plural } from "../../../base/format.ts";
 import type { SessionEntry } from "../../../history/entries.ts";
 import type { BashExecutionMessage, SessionMessage } from "../../../history/messages.ts";
 import type { SessionEvent } from "../../../protocol/events.ts";
 import type { BashResult } from "../../../protocol/results.ts";
 import type { SessionState } from "../../../protocol/state.ts";
-import { dim, dotted, formatTokens, hint, plural } from "../format.ts";
+import { dim, dotted, formatTokens, hint } from "../format.ts";
 import { Call, Reads } from "./call.ts";
 import { OWN_COMMAND } from "./call-line.ts";
 import { type Feed, note, type Piece, still } from "./feed.ts";

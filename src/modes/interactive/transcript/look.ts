@@ -1,10 +1,11 @@
 import type { ImageContent } from "../../../ai/messages.ts";
+import { plural } from "../../../base/format.ts";
 import type { Settings } from "../../../config/settings-schema.ts";
 import type { Component } from "../../../tui/component.ts";
 import { Image } from "../../../tui/components/image.ts";
 import type { Contributions, KeybindingHints } from "../../../tui/host.ts";
 import { keyHint, keyText } from "../../../tui/input/keybindings.ts";
-import { dim, dotted, hint, plural } from "../format.ts";
+import { dim, dotted, hint } from "../format.ts";
 
 /** All that decides how the transcript is drawn. */
 export interface Look {

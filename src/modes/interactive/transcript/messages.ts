@@ -1,5 +1,6 @@
 // Every message but a reply and a tool's result.
 import { type InputContent, textOf, type UserMessage } from "../../../ai/messages.ts";
+import { plural } from "../../../base/format.ts";
 import { plainText } from "../../../base/plain-text.ts";
 import type { CustomEntry } from "../../../history/entries.ts";
 import type { CustomMessage } from "../../../history/messages.ts";
@@ -18,7 +19,6 @@ import {
   listed,
   muted,
   oneLine,
-  plural,
   spread,
 } from "../format.ts";
 import { note, type Piece, still } from "./feed.ts";

@@ -1,3 +1,4 @@
+import { plural } from "../../../base/format.ts";
 import { plainText } from "../../../base/plain-text.ts";
 import type { MarkdownMessageType } from "../../../tui/host.ts";
 import { Markdown } from "../../../tui/markdown/markdown.ts";
@@ -6,7 +7,7 @@ import { type DefaultTextStyle, getMarkdownTheme } from "../../../tui/markdown/t
 import { painter } from "../../../tui/theme/component-themes.ts";
 import { theme } from "../../../tui/theme/current.ts";
 import { wrapTextWithAnsi } from "../../../tui/wrap.ts";
-import { dim, oneLine, plural, spread } from "../format.ts";
+import { dim, oneLine, spread } from "../format.ts";
 import type { Piece } from "./feed.ts";
 import type { Look } from "./look.ts";
 
