@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { Agent, textResult } from "../src/agent/index.ts";
 import { scriptedModel, textOf } from "../src/ai/index.ts";
+import { deferred } from "../src/base/sleep.ts";
 
 const tool = (name, execute, more) => ({ name, description: name, parameters: { type: "object" }, execute, ...more });
 const calls = (...names) => ({ calls: names.map((name) => ({ name })) });
@@ -22,10 +23,7 @@ function agentWith(replies, options) {
 
 describe("tool calls", () => {
   test("parallel calls overlap, a sequential one waits for them, and each result is stored as it comes", async () => {
-    let release;
-    const released = new Promise((resolve) => {
-      release = resolve;
-    });
+    const { promise: released, resolve: release } = deferred();
     const tools = [
       tool("waits", () => released.then(() => textResult("waits"))),
       tool("quick", async () => textResult("quick")),

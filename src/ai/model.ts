@@ -51,3 +51,6 @@ export function clampThinkingLevel(model: Model, level: ThinkingLevel): Thinking
   const wanted = THINKING_LEVELS.indexOf(level);
   return supported.find((other) => THINKING_LEVELS.indexOf(other) >= wanted) ?? supported.at(-1) ?? "off";
 }
+
+/** The name that tells a model from every other, as `--model` takes it. */
+export const fullName = ({ provider, id }: Pick<Model, "provider" | "id">): string => `${provider}/${id}`;

@@ -1,6 +1,6 @@
 import { UserError } from "../base/errors.ts";
 import { didYouMean } from "../base/suggest.ts";
-import { type Model, THINKING_LEVELS, type ThinkingLevel } from "./model.ts";
+import { fullName, type Model, THINKING_LEVELS, type ThinkingLevel } from "./model.ts";
 import { BUILTIN_PROVIDERS, LOCAL_PORTS } from "./providers.ts";
 import type { ModelRegistry } from "./registry.ts";
 
@@ -25,7 +25,6 @@ export const NO_MODEL_HELP = `There is no model to use yet. There are three ways
   Use an API key     belay auth login anthropic --api-key, or set a variable such as ANTHROPIC_API_KEY or OPENAI_API_KEY
   Run one here       belay --local, or start Ollama, llama.cpp, LM Studio or vLLM`;
 
-const fullName = (model: Model): string => `${model.provider}/${model.id}`;
 const sameText = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
 
 /** Takes a trailing `:level` off. Any other suffix, as in `qwen3:8b`, is part of the id. */

@@ -136,3 +136,8 @@ function cut(whole: TruncationResult, kept: string[]): TruncationResult {
     outputBytes: Buffer.byteLength(content),
   };
 }
+
+/** Where the line that holds `offset` starts. */
+export function lineStart(text: string, offset: number): number {
+  return offset === 0 ? 0 : text.lastIndexOf("\n", offset - 1) + 1;
+}

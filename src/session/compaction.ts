@@ -1,3 +1,4 @@
+import { fullName } from "../ai/model.ts";
 import { ExitStatus, messageOf, UserError } from "../base/errors.ts";
 import type { EventResult } from "../extensions/events.ts";
 import { estimateAllTokens } from "../history/compaction/estimate.ts";
@@ -8,7 +9,6 @@ import type { CompactionEntry } from "../history/entries.ts";
 import type { CompactionReason } from "../protocol/events.ts";
 import type { CompactionResult } from "../protocol/results.ts";
 import type { AgentSession } from "./agent-session.ts";
-import { nameOf } from "./model-choice.ts";
 
 const MAX_FRUITLESS_ROUNDS = 2;
 /** A round that leaves more than this share of the context has gained nothing. */
@@ -17,7 +17,7 @@ const FRUITLESS_SHARE = 0.95;
 function settingsOf({ settings, models }: AgentSession): CompactionSettings {
   const model = models.required();
   const { modelOverrides, ...general } = settings.compaction;
-  return scaleCompaction({ ...general, ...modelOverrides?.[nameOf(model)] }, model);
+  return scaleCompaction({ ...general, ...modelOverrides?.[fullName(model)] }, model);
 }
 
 /** Keeps at most `share` of the context. Undefined if there is nothing to summarise. */

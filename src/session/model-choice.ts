@@ -2,6 +2,7 @@ import type { AssistantMessageEvent, StreamOptions } from "../ai/contract.ts";
 import type { Context, Message } from "../ai/messages.ts";
 import {
   clampThinkingLevel,
+  fullName,
   getSupportedThinkingLevels,
   type Model,
   THINKING_LEVELS,
@@ -13,8 +14,6 @@ import { chooseInitialModel, NO_MODEL_HELP, resolveScope, type ScopedModel } fro
 import { UserError } from "../base/errors.ts";
 import type { ResultOf } from "../protocol/results.ts";
 import type { AgentSession } from "./agent-session.ts";
-
-export const nameOf = (model: Model): string => `${model.provider}/${model.id}`;
 
 /** Which model a session talks to, how hard it thinks, and how it is asked. */
 export class ModelChoice {
@@ -47,7 +46,7 @@ export class ModelChoice {
   /** Why `--max-cost` cannot be kept with this model, if so. */
   get costLimitProblem(): string | undefined {
     if (!this.session.root.options.maxCost || !this.model?.costUnknown) return undefined;
-    return `--max-cost cannot hold, because ${nameOf(this.model)} has no known price. Give it a "cost" in models.json.`;
+    return `--max-cost cannot hold, because ${fullName(this.model)} has no known price. Give it a "cost" in models.json.`;
   }
 
   required(): Model {
@@ -110,7 +109,7 @@ export class ModelChoice {
   cycle(step: 1 | -1): ResultOf<"cycle_model"> {
     const isScoped = this.scope.length > 0;
     const ring = isScoped ? this.scope : this.registry.getAvailable().map((model) => ({ model }));
-    const position = ring.findIndex(({ model }) => this.model && nameOf(model) === nameOf(this.model));
+    const position = ring.findIndex(({ model }) => this.model && fullName(model) === fullName(this.model));
     const next = ring.at((position + step) % ring.length);
     if (!next || (ring.length === 1 && position === 0)) return null;
     this.select(next, "cycle");
@@ -141,7 +140,7 @@ export class ModelChoice {
   /** A window that a server states is truer than the catalog's. Returns whether it is smaller. */
   learnWindow(contextWindow: number): boolean {
     const model = this.required();
-    this.learntWindows.set(nameOf(model), contextWindow);
+    this.learntWindows.set(fullName(model), contextWindow);
     this.model = this.withLearntWindow(model);
     return contextWindow < model.contextWindow;
   }
@@ -150,7 +149,7 @@ export class ModelChoice {
   nextFallback(tried: ReadonlySet<string>): ScopedModel | undefined {
     const candidates = resolveScope(this.registry, this.session.settings.fallbackModels ?? []);
     this.reportWarnings();
-    return candidates.find(({ model }) => !tried.has(nameOf(model)));
+    return candidates.find(({ model }) => !tried.has(fullName(model)));
   }
 
   /** One request to the current model, under the session's settings. */
@@ -204,12 +203,12 @@ export class ModelChoice {
   private use(model: Model, source: "set" | "cycle" | "restore"): void {
     const previousModel = this.model;
     this.model = this.withLearntWindow(model);
-    if (source === "restore" || (previousModel && nameOf(previousModel) === nameOf(model))) return;
+    if (source === "restore" || (previousModel && fullName(previousModel) === fullName(model))) return;
     this.session.extensions?.hooks.notify({ type: "model_select", model: this.model, previousModel, source });
   }
 
   private configuredLevel(): ThinkingLevel | undefined {
-    return this.model && this.session.settings.modelThinkingLevels?.[nameOf(this.model)];
+    return this.model && this.session.settings.modelThinkingLevels?.[fullName(this.model)];
   }
 
   private changeLevel(level: ThinkingLevel, before: ThinkingLevel): void {
@@ -224,7 +223,7 @@ export class ModelChoice {
   }
 
   private withLearntWindow(model: Model): Model {
-    const contextWindow = this.learntWindows.get(nameOf(model)) ?? model.contextWindow;
+    const contextWindow = this.learntWindows.get(fullName(model)) ?? model.contextWindow;
     if (contextWindow >= model.contextWindow) return model;
     return { ...model, contextWindow, maxTokens: Math.min(model.maxTokens, Math.floor(contextWindow / 4)) };
   }

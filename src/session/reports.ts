@@ -1,6 +1,7 @@
 // Answers to commands that only look.
 import fs from "node:fs";
 import { textOf } from "../ai/messages.ts";
+import { fullName } from "../ai/model.ts";
 import { UserError } from "../base/errors.ts";
 import { stateDirOf } from "../config/folders.ts";
 import { estimateTextTokens, estimateTokens } from "../history/compaction/estimate.ts";
@@ -11,7 +12,6 @@ import type { CommandOf } from "../protocol/commands.ts";
 import type { ResultOf, StoredSession } from "../protocol/results.ts";
 import type { ContextUsage, SessionFacts } from "../protocol/state.ts";
 import type { AgentSession } from "./agent-session.ts";
-import { nameOf } from "./model-choice.ts";
 import { sessionsRootOf } from "./storage.ts";
 
 const MAX_LISTED_FILES = 500_000;
@@ -30,7 +30,7 @@ export function factsOf(session: AgentSession): SessionFacts {
     phase: session.work.phase,
     model: models.model ?? null,
     thinkingLevel: models.thinkingLevel,
-    scopedModels: models.scope.map(({ model }) => nameOf(model)),
+    scopedModels: models.scope.map(({ model }) => fullName(model)),
     steeringMode: settings.steeringMode,
     followUpMode: settings.followUpMode,
     autoCompactionEnabled: settings.compaction.enabled,

@@ -3,6 +3,7 @@ import { Retrier } from "../agent/retrier.ts";
 import { Assembler } from "../ai/assembler.ts";
 import type { AssistantMessageEvent } from "../ai/contract.ts";
 import { type AssistantMessage, textOf } from "../ai/messages.ts";
+import { fullName } from "../ai/model.ts";
 import { messageOf } from "../base/errors.ts";
 import { MAX_TIMER_MS } from "../base/sleep.ts";
 import { convertToLlm, type SessionMessage } from "../history/messages.ts";
@@ -12,7 +13,6 @@ import type { Budget } from "./budget.ts";
 import { RoomKeeper } from "./compaction.ts";
 import { passGate } from "./gate.ts";
 import { type Input, note } from "./inbox.ts";
-import { nameOf } from "./model-choice.ts";
 import { SlowCommands } from "./slow-commands.ts";
 import { dayOf } from "./system-prompt.ts";
 
@@ -218,12 +218,12 @@ export class Run {
 
   private fallBack(cause: string): Recovery | undefined {
     const { models, dialogs } = this.session;
-    this.triedModels.add(nameOf(models.required()));
+    this.triedModels.add(fullName(models.required()));
     const next = models.nextFallback(this.triedModels);
     if (!next) return undefined;
     return {
       run: async () => {
-        dialogs.notify(`${cause} Going on with ${nameOf(next.model)}.`, "warning");
+        dialogs.notify(`${cause} Going on with ${fullName(next.model)}.`, "warning");
         models.select(next);
         this.retrier.reset();
         return true;

@@ -1,4 +1,5 @@
 import { ExitStatus, UserError } from "../base/errors.ts";
+import { deferred } from "../base/sleep.ts";
 import type { Phase } from "../protocol/state.ts";
 
 interface Task {
@@ -32,10 +33,7 @@ export class Work {
   ): Promise<Result> {
     if (this.task) throw new UserError("The session is busy. Wait for it, or abort.", ExitStatus.failed);
     const controller = new AbortController();
-    let release = (): void => {};
-    const ended = new Promise<void>((resolve) => {
-      release = resolve;
-    });
+    const { promise: ended, resolve: release } = deferred();
     this.task = { controller, ended };
     this.enter(phase);
     try {

@@ -3,21 +3,13 @@ import { PhotonImage } from "@silvia-odwyer/photon-node";
 import { describe, expect, test } from "vitest";
 import { jsonServer } from "../support/json-server.ts";
 import { call } from "../support/model-server.ts";
+import { isRunning } from "../support/tools.ts";
 import { newUser, parseLines } from "../support/user.ts";
 import { KEY, newScreen } from "../terminal/screen.ts";
 import { configOf, everything, everythingOverHttp, filesystem, scripted } from "./mcp-servers.ts";
 
 const mcpTools = (user) => user.toolNames().filter((name) => name.startsWith("mcp__"));
 const notice = (rpc, words) => rpc.next((record) => record.method === "notify" && record.message.includes(words));
-
-function isRunning(pid) {
-  try {
-    process.kill(pid, 0);
-    return !fs.existsSync("/proc/self") || !fs.readFileSync(`/proc/${pid}/stat`, "utf8").includes(") Z");
-  } catch {
-    return false;
-  }
-}
 
 /** A user with one scripted server, called "s". */
 async function withServer(code, replies, more = {}) {

@@ -1,7 +1,5 @@
 import { createHash, randomBytes } from "node:crypto";
-import { once } from "node:events";
-import http from "node:http";
-import type { AddressInfo } from "node:net";
+import { awaitReturn, listen } from "../../base/browser-return.ts";
 import { ExitStatus, UserError } from "../../base/errors.ts";
 import type { Plan } from "./plans.ts";
 import type { LoginCallbacks } from "./sign-in.ts";
@@ -14,39 +12,6 @@ const randomText = (): string => randomBytes(32).toString("base64url");
 const carries = (address: URL, state: string): boolean =>
   address.searchParams.get("state") === state || address.pathname.endsWith(`/${state}`);
 
-interface Listener {
-  redirectUrl: string;
-  /** The query that the browser came back with. */
-  arrival: Promise<URLSearchParams>;
-  close(): void;
-}
-
-/** Waits on loopback for the browser. A request without our `state` is somebody else's, and changes nothing. */
-async function listen(address: string, state: string): Promise<Listener> {
-  const url = new URL(address);
-  const server = http.createServer();
-  const arrival = new Promise<URLSearchParams>((resolve) => {
-    server.on("request", (request, response) => {
-      const target = URL.parse(request.url ?? "", address);
-      const isOurs = target !== null && carries(target, state);
-      response.writeHead(isOurs ? 200 : 404, { "content-type": "text/plain; charset=utf-8", connection: "close" });
-      response.end(
-        isOurs ? "You can close this page and return to Belay.\n" : "",
-        () => isOurs && resolve(target.searchParams),
-      );
-    });
-  });
-  try {
-    await once(server.listen(Number(url.port), "127.0.0.1"), "listening");
-  } catch {
-    throw new UserError(
-      `Port ${url.port}, which this sign-in needs, is in use. Close the other sign-in and try again.`,
-    );
-  }
-  url.port = String((server.address() as AddressInfo).port);
-  return { redirectUrl: url.href, arrival, close: () => server.close().closeAllConnections() };
-}
-
 /** Takes the whole address that the browser ended on, `CODE#STATE`, or the bare code. */
 function readPasted(text: string, state: string): URLSearchParams {
   const [code = "", given = state] = text.split("#");
@@ -54,23 +19,6 @@ function readPasted(text: string, state: string): URLSearchParams {
   if (address ? carries(address, state) : given === state)
     return address?.searchParams ?? new URLSearchParams({ code });
   throw new UserError("That address belongs to another sign-in. Start again and use the new link.", ExitStatus.failed);
-}
-
-/** The browser's return or, for a browser on another machine, what the user pastes: whichever is first. */
-async function awaitReturn(listener: Listener, state: string, callbacks: LoginCallbacks): Promise<URLSearchParams> {
-  const finished = new AbortController();
-  const signal = AbortSignal.any([finished.signal, callbacks.signal ?? finished.signal]);
-  signal.throwIfAborted();
-  const message = "If the browser is on another machine, paste the address that it ends on";
-  const pasted = callbacks
-    .onPrompt({ message, signal })
-    .then((text) => (text.trim() ? readPasted(text.trim(), state) : listener.arrival));
-  const aborted = once(signal, "abort").then(() => Promise.reject(signal.reason));
-  try {
-    return await Promise.race([listener.arrival, pasted, aborted]);
-  } finally {
-    finished.abort();
-  }
 }
 
 /** The authorization-code flow with PKCE. */
@@ -81,7 +29,10 @@ export async function signInWithBrowser(
   proxy?: string,
 ): Promise<Credential> {
   const [verifier, state] = [randomText(), randomText()];
-  const listener = await listen(plan.redirectUrl, state);
+  const listener = await listen(plan.redirectUrl, (target) => carries(target, state)).catch(() => {
+    const { port } = new URL(plan.redirectUrl);
+    throw new UserError(`Port ${port}, which this sign-in needs, is in use. Close the other sign-in and try again.`);
+  });
   const { tokenUrl, json, scope = "" } = plan;
   const client = { client_id: clientId, redirect_uri: listener.redirectUrl };
   const method = { code_challenge_method: "S256" };
@@ -94,7 +45,12 @@ export async function signInWithBrowser(
       ...method,
     });
     callbacks.onAuth({ url: `${plan.authorizeUrl}?${request}` });
-    const returned = await awaitReturn(listener, state, callbacks);
+    const message = "If the browser is on another machine, paste the address that it ends on";
+    const returned = await awaitReturn(
+      listener,
+      { ask: (signal) => callbacks.onPrompt({ message, signal }), read: (text) => readPasted(text, state) },
+      callbacks.signal,
+    );
     const code = returned.get("code");
     if (!code) throw refused(plan.authorizeUrl, Object.fromEntries(returned));
 

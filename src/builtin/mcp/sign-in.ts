@@ -1,7 +1,4 @@
 import { randomBytes } from "node:crypto";
-import { once } from "node:events";
-import http from "node:http";
-import type { AddressInfo } from "node:net";
 import {
   type AuthorizationServerMetadata,
   auth,
@@ -11,6 +8,7 @@ import {
   type OAuthDiscoveryState,
 } from "@modelcontextprotocol/client";
 import { openBrowser } from "../../base/browser.ts";
+import { awaitReturn, listen } from "../../base/browser-return.ts";
 import { ExitStatus, messageOf, UserError } from "../../base/errors.ts";
 import { plainText } from "../../base/plain-text.ts";
 import { isLoopback } from "../../base/proxy.ts";
@@ -55,7 +53,8 @@ async function authorize(connection: Connection, host: Host, dialog: SignInDialo
   const ownClient = await configuredClient(server);
   const discovery = oauth.authServerMetadataUrl ? await discoverAt(oauth.authServerMetadataUrl, fetchFn) : undefined;
   const state = randomBytes(32).toString("base64url");
-  const listener = await listen(oauth.callbackUrl ?? "http://127.0.0.1/callback", oauth.callbackPort, state);
+  const isOurs = (target: URL): boolean => target.searchParams.get("state") === state;
+  const listener = await listen(oauth.callbackUrl ?? "http://127.0.0.1/callback", isOurs, oauth.callbackPort);
 
   let draft: Credentials = { serverUrl: new URL(serverUrl).href, clientInformation: ownClient, discovery };
   let verifier = "";
@@ -95,7 +94,11 @@ async function authorize(connection: Connection, host: Host, dialog: SignInDialo
     const scope = computeScopeUnion(oauth.scope, challenge.scope, moreScope);
     const options = { serverUrl, fetchFn, scope, resourceMetadataUrl: challenge.resourceMetadataUrl };
     await auth(provider, options);
-    const answer = await awaitReturn(listener.arrival, state, dialog, signal);
+    const answer = await awaitReturn(
+      listener,
+      { ask: (asking) => dialog.askForAddress(asking), read: (text) => readPasted(text, isOurs) },
+      signal,
+    );
     const authorizationCode = answer.get("code");
     if (!authorizationCode)
       throw new Error(answer.get("error_description") ?? answer.get("error") ?? "no code came back");
@@ -115,46 +118,8 @@ async function discoverAt(url: string, fetchFn: FetchLike): Promise<OAuthDiscove
   return { authorizationServerUrl: metadata.issuer, authorizationServerMetadata: metadata };
 }
 
-/** Waits on loopback for the browser. A request without our `state` is somebody else's, and changes nothing. */
-async function listen(
-  address: string,
-  port: number | undefined,
-  state: string,
-): Promise<{ redirectUrl: string; arrival: Promise<URLSearchParams>; close(): void }> {
-  const url = new URL(address);
-  const server = http.createServer();
-  const arrival = new Promise<URLSearchParams>((resolve) => {
-    server.on("request", (request, response) => {
-      const query = URL.parse(request.url ?? "", address)?.searchParams;
-      if (query?.get("state") !== state) return void response.writeHead(404).end();
-      response.setHeader("content-type", "text/plain; charset=utf-8");
-      response.end("You can close this page and return to Belay.\n", () => resolve(query));
-    });
-  });
-  await once(server.listen(Number(url.port || port || 0), url.hostname === "[::1]" ? "::1" : "127.0.0.1"), "listening");
-  const isExact = url.port !== "";
-  url.port = String((server.address() as AddressInfo).port);
-  return { redirectUrl: isExact ? address : url.href, arrival, close: () => server.close().closeAllConnections() };
-}
-
-async function awaitReturn(
-  arrival: Promise<URLSearchParams>,
-  state: string,
-  dialog: SignInDialog,
-  timeout: AbortSignal,
-): Promise<URLSearchParams> {
-  const finished = new AbortController();
-  const signal = AbortSignal.any([finished.signal, timeout]);
-  signal.throwIfAborted();
-  const pasted = dialog.askForAddress(signal).then((text) => {
-    if (!text.trim()) return arrival;
-    const query = URL.parse(text.trim())?.searchParams;
-    if (query?.get("state") !== state) throw new Error("that is not the address that this sign-in ended on");
-    return query;
-  });
-  try {
-    return await Promise.race([once(signal, "abort").then(() => Promise.reject(signal.reason)), arrival, pasted]);
-  } finally {
-    finished.abort();
-  }
+function readPasted(text: string, isOurs: (target: URL) => boolean): URLSearchParams {
+  const address = URL.parse(text);
+  if (!address || !isOurs(address)) throw new Error("that is not the address that this sign-in ended on");
+  return address.searchParams;
 }

@@ -1,4 +1,6 @@
 import { UserError } from "../../base/errors.ts";
+import { isLoopback } from "../../base/proxy.ts";
+import { isOffline } from "../../extensions/index.ts";
 
 const TRACES_PATH = "/v1/traces";
 
@@ -12,6 +14,5 @@ export function endpointOf(setting: string | undefined, env: NodeJS.ProcessEnv):
     throw new UserError(`${source} is not an http or https address. Write it like http://localhost:4318.`);
   }
   if (setting && url.pathname === "/") url.pathname = TRACES_PATH;
-  const isOffline = /^(1|true|yes)$/i.test(env.PI_OFFLINE ?? "");
-  return isOffline && !/^(localhost|127\.[\d.]+|\[::1\])$/.test(url.hostname) ? undefined : url;
+  return isOffline(env) && !isLoopback(url) ? undefined : url;
 }

@@ -1,11 +1,11 @@
 import type { LookupAddress } from "node:dns";
-import { once } from "node:events";
 import http, { type IncomingMessage } from "node:http";
 import https, { type RequestOptions } from "node:https";
 import { isIP } from "node:net";
 import { pipeline, type Readable, type Transform } from "node:stream";
 import zlib from "node:zlib";
 import { proxyAgentFor } from "../../base/proxy.ts";
+import { rejectOnAbort } from "../../base/sleep.ts";
 import { VERSION } from "../../base/version.ts";
 import { type AddressPolicy, permittedAddresses } from "./addresses.ts";
 
@@ -71,8 +71,7 @@ async function get(url: URL, options: DownloadOptions): Promise<IncomingMessage>
   const signal = AbortSignal.any([options.signal]);
   signal.throwIfAborted();
   // A name lookup cannot be cancelled, only left behind.
-  const aborted = once(signal, "abort").then(() => Promise.reject(signal.reason));
-  const addresses = await Promise.race([permittedAddresses(url, options), aborted]);
+  const addresses = await Promise.race([permittedAddresses(url, options), rejectOnAbort(signal)]);
   const route = await routeTo(url, addresses, options.proxy);
   return new Promise((resolve, reject) => {
     const client = url.protocol === "https:" ? https : http;

@@ -2,6 +2,7 @@ import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { parseArgs } from "node:util";
+import { fullName } from "../../ai/model.ts";
 import { NO_MODEL_HELP } from "../../ai/select-model.ts";
 import { readConfigFile } from "../../base/config-file.ts";
 import { ExitStatus, messageOf } from "../../base/errors.ts";
@@ -122,7 +123,7 @@ async function* checkCredentials({ models: { model, registry }, config }: AgentS
     yield [
       "ok",
       "credentials",
-      `${model.provider}/${model.id}, key from ${registry.getProviderAuthStatus(model.provider).label ?? "nowhere: it needs none"}`,
+      `${fullName(model)}, key from ${registry.getProviderAuthStatus(model.provider).label ?? "nowhere: it needs none"}`,
     ];
 }
 

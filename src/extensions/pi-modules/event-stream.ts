@@ -4,6 +4,7 @@ import type { AssistantMessage } from "../../ai/messages.ts";
 import type { Model } from "../../ai/model.ts";
 import { Channel } from "../../base/channel.ts";
 import { messageOf } from "../../base/errors.ts";
+import { deferred } from "../../base/sleep.ts";
 import { type Transcript, toContext } from "./transcript.ts";
 
 export type PiStreamFn = (model: Model, context: Transcript, options?: StreamOptions) => AssistantMessageEventStream;
@@ -12,10 +13,7 @@ export type PiStreamFn = (model: Model, context: Transcript, options?: StreamOpt
 export class EventStream<Event, Result = Event> extends Channel<Event> {
   readonly #isLast: (event: Event) => boolean;
   readonly #resultOf: (event: Event) => Result;
-  #settle: (result: Result) => void = () => {};
-  readonly #result = new Promise<Result>((resolve) => {
-    this.#settle = resolve;
-  });
+  readonly #result = deferred<Result>();
 
   constructor(isLast: (event: Event) => boolean, resultOf: (event: Event) => Result) {
     super();
@@ -29,12 +27,12 @@ export class EventStream<Event, Result = Event> extends Channel<Event> {
   }
 
   override end(result?: Result): void {
-    if (result !== undefined) this.#settle(result);
+    if (result !== undefined) this.#result.resolve(result);
     super.end();
   }
 
   result(): Promise<Result> {
-    return this.#result;
+    return this.#result.promise;
   }
 }
 

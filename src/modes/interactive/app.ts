@@ -1,6 +1,7 @@
 import path from "node:path";
 import { readConfigFile } from "../../base/config-file.ts";
 import { messageOf } from "../../base/errors.ts";
+import { deferred } from "../../base/sleep.ts";
 import type { ProjectConfig } from "../../config/project.ts";
 import type { Settings } from "../../config/settings-schema.ts";
 import type { SessionEvent } from "../../protocol/events.ts";
@@ -200,14 +201,6 @@ export class App {
     this.#title = wanted;
     this.#questions.sync();
   }
-}
-
-function deferred<Value>(): { promise: Promise<Value>; resolve(value: Value): void } {
-  let resolve: (value: Value) => void = () => {};
-  const promise = new Promise<Value>((settle) => {
-    resolve = settle;
-  });
-  return { promise, resolve };
 }
 
 function stateBeforeSession({ cwd, settings, trust }: ProjectConfig): SessionState {

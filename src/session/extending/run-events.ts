@@ -2,6 +2,7 @@ import type { AgentEvent } from "../../agent/events.ts";
 import type { AssistantMessageEvent } from "../../ai/contract.ts";
 import { type Context, textOf } from "../../ai/messages.ts";
 import { messageOf } from "../../base/errors.ts";
+import { deferred } from "../../base/sleep.ts";
 import type { ExtensionEvent, SettleResult, SystemPromptOptions } from "../../extensions/events.ts";
 import { type CustomMessage, convertToLlm, type SessionMessage } from "../../history/messages.ts";
 import type { Outcome } from "../../protocol/events.ts";
@@ -141,10 +142,7 @@ export class RunEvents {
   announceSettled(event: ExtensionEvent<"agent_settled">): void {
     const { hooks } = this.runtime;
     if (!hooks.has(event.type)) return;
-    let release = (): void => {};
-    const settling = new Promise<void>((resolve) => {
-      release = resolve;
-    });
+    const { promise: settling, resolve: release } = deferred();
     this.settling = settling;
     const handled = hooks.emit(event).then(() => {
       if (this.settling === settling) this.settling = undefined;

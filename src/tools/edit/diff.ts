@@ -1,7 +1,6 @@
 import { diffArrays } from "diff";
-import { afterLines, countLines, countNewlines, truncateHead, truncateLine } from "../../base/truncate.ts";
+import { afterLines, countLines, countNewlines, lineStart, truncateHead, truncateLine } from "../../base/truncate.ts";
 import { MASK_MARGIN, maskPiece } from "../masking.ts";
-import { lineStart } from "./indentation.ts";
 import { applyReplacements, type Replacement } from "./plan.ts";
 
 export interface ChangeDetails {

@@ -1,3 +1,5 @@
+import { lineStart } from "../../base/truncate.ts";
+
 /** One line's indentation as the model wrote it and as the file has it. */
 export interface IndentPair {
   given: string;
@@ -7,10 +9,6 @@ export interface IndentPair {
 /** Widths of one level that a model may have assumed, the likeliest first. */
 const UNITS = [4, 2, 8, 3, 1];
 const SAMPLE_CHARACTERS = 20_000;
-
-export function lineStart(text: string, at: number): number {
-  return at === 0 ? 0 : text.lastIndexOf("\n", at - 1) + 1;
-}
 
 /** What precedes `at` on its line, if that is only indentation. */
 export function indentBefore(text: string, at: number): string | undefined {

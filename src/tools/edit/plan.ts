@@ -1,7 +1,7 @@
 import { UserError } from "../../base/errors.ts";
-import { countNewlines } from "../../base/truncate.ts";
+import { countNewlines, lineStart } from "../../base/truncate.ts";
 import type { EditableText } from "../encoding.ts";
-import { indentBefore, lineStart } from "./indentation.ts";
+import { indentBefore } from "./indentation.ts";
 import { findExact, findLoose, type Span } from "./match.ts";
 import { nearestText } from "./nearest.ts";
 import { type Edit, lineEndingAt, restyle } from "./restyle.ts";

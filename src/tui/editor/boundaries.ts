@@ -1,3 +1,4 @@
+import { countNewlines, lineStart } from "../../base/truncate.ts";
 import { graphemes } from "../width.ts";
 
 /** Graphemes are looked for this near the cursor, so that a step costs the same in a line of any length. */
@@ -6,19 +7,9 @@ const REACH = 64;
 const SPACE = /\s/;
 const WORD = /[\p{L}\p{N}\p{M}_]/u;
 
-export function lineStart(text: string, offset: number): number {
-  return offset === 0 ? 0 : text.lastIndexOf("\n", offset - 1) + 1;
-}
-
 export function lineEnd(text: string, offset: number): number {
   const end = text.indexOf("\n", offset);
   return end < 0 ? text.length : end;
-}
-
-export function countLineFeeds(text: string): number {
-  let count = 0;
-  for (let index = text.indexOf("\n"); index >= 0; index = text.indexOf("\n", index + 1)) count++;
-  return count;
 }
 
 export interface Position {
@@ -27,7 +18,7 @@ export interface Position {
 }
 
 export function positionOf(text: string, offset: number): Position {
-  return { line: countLineFeeds(text.slice(0, offset)), col: offset - lineStart(text, offset) };
+  return { line: countNewlines(text.slice(0, offset)), col: offset - lineStart(text, offset) };
 }
 
 export function offsetOf(lines: readonly string[], { line, col }: Position): number {

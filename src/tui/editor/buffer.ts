@@ -1,4 +1,5 @@
-import { type Direction, lineEnd, lineStart, stepGrapheme, stepWord } from "./boundaries.ts";
+import { lineStart } from "../../base/truncate.ts";
+import { type Direction, lineEnd, stepGrapheme, stepWord } from "./boundaries.ts";
 
 export interface Range {
   start: number;

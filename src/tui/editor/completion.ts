@@ -1,3 +1,4 @@
+import { lineStart } from "../../base/truncate.ts";
 import { SelectList } from "../lists/select-list.ts";
 import type { SelectListTheme } from "../lists/themes.ts";
 import {
@@ -7,7 +8,7 @@ import {
   isCommandName,
   lastToken,
 } from "./autocomplete.ts";
-import { lineStart, offsetOf, positionOf } from "./boundaries.ts";
+import { offsetOf, positionOf } from "./boundaries.ts";
 import type { TextBuffer } from "./buffer.ts";
 
 interface Popup {

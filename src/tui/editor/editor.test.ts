@@ -1,8 +1,6 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
 import fc from "fast-check";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, test, vi } from "vitest";
+import { scratchFolder } from "../../../test/support/folders.ts";
 import { CURSOR_MARKER } from "../component.ts";
 import { getKeybindings } from "../input/keybindings.ts";
 import { PASTE_END, PASTE_START, PASTE_TOO_LARGE } from "../input/paste.ts";
@@ -191,13 +189,8 @@ test("application keys come first, unless their handler declines", () => {
 
 describe("completion", () => {
   function withProject() {
-    const root = mkdtempSync(join(tmpdir(), "belay-editor-"));
-    onTestFinished(() => rmSync(root, { recursive: true }));
     const files = ["src/deep/tide-table.ts", "my notes/to do.md", ".env.example"];
-    for (const file of [...files, ".env"]) {
-      mkdirSync(dirname(join(root, file)), { recursive: true });
-      writeFileSync(join(root, file), "");
-    }
+    const root = scratchFolder(Object.fromEntries([...files, ".env"].map((file) => [file, ""])));
     const levels = (start) => ["low", "high"].filter((l) => l.startsWith(start)).map((l) => ({ value: l, label: l }));
     const commands = [{ name: "new" }, { name: "thinking", getArgumentCompletions: levels }];
     const context = setUp();

@@ -1,5 +1,6 @@
+import { lineStart } from "../../base/truncate.ts";
 import { graphemes, graphemeWidth, isNarrow, TAB, visibleWidth } from "../width.ts";
-import { lineEnd, lineStart } from "./boundaries.ts";
+import { lineEnd } from "./boundaries.ts";
 import type { Range } from "./buffer.ts";
 
 /** One row on screen. A cursor at its `end` is on this row only if the line ends here. */

@@ -1,5 +1,5 @@
 import { withCommas } from "../../base/format.ts";
-import { countLineFeeds } from "./boundaries.ts";
+import { countNewlines } from "../../base/truncate.ts";
 import type { Range } from "./buffer.ts";
 
 /** A whole text, and the stretches of it, in order, that were pasted and are shown folded. */
@@ -15,7 +15,7 @@ const MARKER = /\[paste: [\d,]+ (?:lines|characters)(?: #\d+)?\]/g;
 const MARKER_REACH = 48;
 
 function lineCount(text: string): number {
-  return countLineFeeds(text) + (text.endsWith("\n") ? 0 : 1);
+  return countNewlines(text) + (text.endsWith("\n") ? 0 : 1);
 }
 
 /** What stands for a folded paste, such as `[paste: 3,001 lines]`. */

@@ -1,5 +1,5 @@
+import { countNewlines } from "../../base/truncate.ts";
 import { CURSOR_MARKER } from "../component.ts";
-import { countLineFeeds } from "./boundaries.ts";
 import type { TextBuffer } from "./buffer.ts";
 import { columnOf, displayText, offsetAt, type Row, rowsAround } from "./layout.ts";
 import type { PasteStore } from "./pastes.ts";
@@ -53,8 +53,8 @@ export class Viewport {
     const bottom = shown.at(-1)?.end ?? 0;
     return {
       lines: shown.map((row) => this.#renderRow(row, showsCursor && row === rows[index], markerStyle)),
-      hiddenAbove: this.#top > 0 ? countLineFeeds(text.slice(0, this.#top - 1)) + 1 : 0,
-      hiddenBelow: bottom < text.length ? countLineFeeds(text.slice(bottom + 1)) + 1 : 0,
+      hiddenAbove: this.#top > 0 ? countNewlines(text.slice(0, this.#top - 1)) + 1 : 0,
+      hiddenBelow: bottom < text.length ? countNewlines(text.slice(bottom + 1)) + 1 : 0,
     };
   }
 

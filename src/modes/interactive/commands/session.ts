@@ -1,4 +1,6 @@
 // The commands about the session as a whole.
+
+import { fullName } from "../../../ai/model.ts";
 import { UserError } from "../../../base/errors.ts";
 import { plural } from "../../../base/format.ts";
 import { copyToClipboard } from "../../../tui/terminal/desktop.ts";
@@ -31,7 +33,7 @@ export async function describe(app: App): Promise<void> {
     ["name", sessionName],
     ["id", stats.sessionId],
     ["file", stats.sessionFile ? formatPath(stats.sessionFile) : "not stored"],
-    ["model", model && `${model.provider}/${model.id}`],
+    ["model", model && fullName(model)],
     [
       "messages",
       dotted(

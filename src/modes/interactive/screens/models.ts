@@ -1,4 +1,5 @@
 import type { Model, ThinkingLevel } from "../../../ai/model.ts";
+import { fullName } from "../../../ai/model.ts";
 import { UserError } from "../../../base/errors.ts";
 import { plural } from "../../../base/format.ts";
 import { getKeybindings } from "../../../tui/input/keybindings.ts";
@@ -17,7 +18,6 @@ const LEVELS: Record<ThinkingLevel, string> = {
   max: "all that the model can",
 };
 
-const keyOf = ({ provider, id }: Model): string => `${provider}/${id}`;
 const searchText = (model: Model): string => `${model.id} ${model.provider}`;
 const ticked = (isOn: boolean, label: string): string => `${isOn ? theme.fg("success", "✓") : " "} ${label}`;
 
@@ -36,7 +36,7 @@ async function availableModels(app: App): Promise<Model[]> {
   const { models } = await app.send({ type: "get_available_models" });
   if (models.length === 0) throw new UserError("No model has credentials. Add one with /login.");
   const { scopedModels } = app.state;
-  const rank = (model: Model): number => scopedModels.indexOf(keyOf(model)) + 1 || scopedModels.length + 1;
+  const rank = (model: Model): number => scopedModels.indexOf(fullName(model)) + 1 || scopedModels.length + 1;
   return models.toSorted((a, b) => rank(a) - rank(b));
 }
 
@@ -62,8 +62,8 @@ async function pickOrSave<Item>(
 
 export async function chooseModel(app: App, query: string): Promise<void> {
   const models = await availableModels(app);
-  const current = models.find((model) => app.state.model && keyOf(model) === keyOf(app.state.model));
-  const named = models.filter((model) => [model.id, keyOf(model)].includes(query));
+  const current = models.find((model) => app.state.model && fullName(model) === fullName(app.state.model));
+  const named = models.filter((model) => [model.id, fullName(model)].includes(query));
   const [model, isSaved] =
     named.length === 1
       ? [named[0], false]
@@ -81,7 +81,7 @@ export async function chooseModel(app: App, query: string): Promise<void> {
     await app.send({ type: "set_setting", key: "defaultProvider", value: model.provider });
     await app.send({ type: "set_setting", key: "defaultModel", value: model.id });
   }
-  app.say(`Using ${keyOf(model)}${isSaved ? ", also in new sessions" : ""}.`);
+  app.say(`Using ${fullName(model)}${isSaved ? ", also in new sessions" : ""}.`);
 }
 
 export async function chooseThinking(app: App, wanted: string): Promise<void> {
@@ -104,7 +104,7 @@ export async function chooseThinking(app: App, wanted: string): Promise<void> {
 /** Ticks and orders the models that the key for the next model goes through. */
 export async function chooseScope(app: App): Promise<void> {
   let models = await availableModels(app);
-  const chosen = new Set(models.filter((model) => app.state.scopedModels.includes(keyOf(model))));
+  const chosen = new Set(models.filter((model) => app.state.scopedModels.includes(fullName(model))));
   const set = (some: readonly Model[], isOn: boolean): void => {
     for (const model of some) chosen[isOn ? "add" : "delete"](model);
   };
@@ -147,7 +147,7 @@ export async function chooseScope(app: App): Promise<void> {
       return action !== undefined;
     },
   });
-  const patterns = models.filter((model) => chosen.has(model)).map(keyOf);
+  const patterns = models.filter((model) => chosen.has(model)).map(fullName);
   if (!isSaved && patterns.join() === app.state.scopedModels.join()) return;
   await app.send({ type: "set_scoped_models", patterns });
   if (isSaved)
