@@ -118,3 +118,8 @@ export function textOf(content: Message["content"], separator = "\n"): string {
 export function toolCallsOf(message: AssistantMessage): ToolCall[] {
   return message.content.filter((block) => block.type === "toolCall");
 }
+
+/** A message's content, which may be bare text, as blocks. */
+export function blocksOf<Block>({ content }: { content: string | Block[] }): (Block | TextContent)[] {
+  return typeof content === "string" ? [{ type: "text", text: content }] : content;
+}

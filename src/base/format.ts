@@ -3,6 +3,16 @@ export const withCommas = (count: number): string => String(Math.round(count)).r
 
 export const plural = (count: number, noun: string): string => `${withCommas(count)} ${noun}${count === 1 ? "" : "s"}`;
 
+/** The words of a text on one line, a space apart. */
+export const singleSpaced = (text: string): string => text.replace(/\s+/g, " ").trim();
+
+/** A text of at most `length` characters, the last of them an ellipsis if some are left out. */
+export const ellipsized = (text: string, length: number): string =>
+  text.length > length ? `${text.slice(0, length - 1).toWellFormed()}…` : text;
+
+/** For a field from outside that should hold text. */
+export const stringOf = (value: unknown): string => (typeof value === "string" ? value : "");
+
 /** One word for a POSIX shell, whatever the text holds. */
 export const shellQuote = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
 

@@ -3,6 +3,7 @@ import os from "node:os";
 import path from "node:path";
 import { codeOf, ExitStatus, UserError } from "./errors.ts";
 import { sleep } from "./sleep.ts";
+import { makePrivateFolder } from "./write-file.ts";
 
 export interface Lock {
   release(): void;
@@ -119,7 +120,7 @@ async function waitFor(target: string, attempt: typeof tryLock): Promise<Lock> {
 
 /** Runs `work` while no other Belay or pi process can change `target`. */
 export async function withFileLock<Result>(target: string, work: () => Result | Promise<Result>): Promise<Result> {
-  fs.mkdirSync(path.dirname(target), { recursive: true, mode: 0o700 });
+  makePrivateFolder(path.dirname(target));
   const locks: Lock[] = [];
   try {
     for (const attempt of [tryLock, tryFolderLock]) locks.unshift(await waitFor(target, attempt));

@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { findSecrets } from "./secret-patterns.ts";
+import { makePrivateFolder } from "./write-file.ts";
 
 /** Only letters, digits and underscores, so a placeholder needs no quoting in .env, JSON, YAML or a shell. */
 const PLACEHOLDER = /MASKED_SECRET_[0-9a-f]{12}/g;
@@ -100,7 +101,7 @@ export function loadMaskingKey(stateDir: string): string {
   const fresh = process.getBuiltinModule("node:crypto").randomBytes(32).toString("hex");
   try {
     if (!fs.existsSync(file)) {
-      fs.mkdirSync(stateDir, { recursive: true, mode: 0o700 });
+      makePrivateFolder(stateDir);
       // Appended, and only the first counts, so that processes which start together agree.
       fs.appendFileSync(file, `${fresh}\n`, { mode: 0o600 });
     }

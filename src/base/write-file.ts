@@ -27,6 +27,11 @@ export function replaceFile(file: string, data: string | Uint8Array, options: { 
   overwrite(target, Buffer.from(data));
 }
 
+/** Makes a folder, and its parents, that only this user can enter. One that exists stays as it is. */
+export function makePrivateFolder(folder: string): void {
+  fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+}
+
 /** Where a path that does not exist leads, when it is a dangling link. */
 function endOfLinks(file: string): string {
   if (!fs.lstatSync(file, { throwIfNoEntry: false })?.isSymbolicLink()) return file;

@@ -1,15 +1,12 @@
-import os from "node:os";
 import path from "node:path";
+import { expandHome } from "../base/home.ts";
 
 /** The folder in a project that holds its own configuration. */
 export const CONFIG_DIR_NAME = ".pi";
 
 /** An absolute path, with a leading `~` read as the home folder. */
 export function resolveUserPath(base: string, file: string): string {
-  return path.resolve(
-    base,
-    file.replace(/^~(?=$|[\\/])/, () => os.homedir()),
-  );
+  return path.resolve(base, expandHome(file));
 }
 
 /** The user's configuration and sessions, shared with pi. `--agent-dir` in `argv` outranks the environment. */

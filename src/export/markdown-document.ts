@@ -1,6 +1,6 @@
 import { Lexer, marked, type Token } from "marked";
 import type { AssistantMessage, InputContent } from "../ai/messages.ts";
-import { plural } from "../base/format.ts";
+import { plural, singleSpaced } from "../base/format.ts";
 import { plainText } from "../base/plain-text.ts";
 import type { SessionMessage } from "../history/messages.ts";
 import { escapeHtml } from "./draw/html.ts";
@@ -84,11 +84,7 @@ const fold = (summary: string, body: string): string =>
 /** A blank line would end the HTML block around it. */
 const inlineHtml = (text: string): string => escapeHtml(text).replaceAll("\n", " ");
 
-const literal = (text: string): string =>
-  plainText(text)
-    .replace(/\s+/g, " ")
-    .trim()
-    .replace(/[\\`*_[\]<>&#~|]/g, "\\$&");
+const literal = (text: string): string => singleSpaced(plainText(text)).replace(/[\\`*_[\]<>&#~|]/g, "\\$&");
 
 function fence(source: string, language = ""): string {
   const text = plainText(source);

@@ -2,6 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { shortId } from "../base/ids.ts";
+import { makePrivateFolder } from "../base/write-file.ts";
 
 export const NEWLINE = 0x0a;
 /** Small enough to stay in the processor's cache between the read and the search for line ends. */
@@ -90,7 +91,7 @@ export class BackwardReader {
 
 /** Writes a private file that appears whole or not at all. A file that it replaces is safe until then. */
 export function writeLines(file: string, lines: Iterable<string | Buffer>, options: { sync?: boolean } = {}): void {
-  fs.mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 });
+  makePrivateFolder(path.dirname(file));
   const draft = `${file}.${shortId()}.tmp`;
   const descriptor = fs.openSync(draft, "wx", 0o600);
   try {

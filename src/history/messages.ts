@@ -1,4 +1,5 @@
 import type { InputContent, Message, UserMessage } from "../ai/messages.ts";
+import { blocksOf } from "../ai/messages.ts";
 
 /** A command that the user ran with `!`. */
 export interface BashExecutionMessage {
@@ -72,10 +73,9 @@ export function toLlmMessage(message: SessionMessage): Message | undefined {
 function asUser(source: SessionMessage, contentOf: () => UserMessage["content"]): UserMessage {
   let message = converted.get(source);
   if (!message) {
-    const content = contentOf();
     message = {
       role: "user",
-      content: typeof content === "string" ? [{ type: "text", text: content }] : content,
+      content: blocksOf({ content: contentOf() }),
       timestamp: source.timestamp,
     };
     converted.set(source, message);

@@ -93,8 +93,8 @@ export function copySession(source: string, cwd: string, sessionDir: string, opt
 }
 
 /** A new session with the path to `leaf`, and the labels that its entries have now. */
-export function copyBranch(source: OpenSession, leaf: Link | undefined, options?: NewSessionOptions): OpenSession {
-  const session = newSession(source.cwd, source.sessionDir, { parentSession: source.path, ...options });
+export function copyBranch(source: OpenSession, leaf: Link | undefined): OpenSession {
+  const session = newSession(source.cwd, source.sessionDir, { parentSession: source.path });
   const { log } = source.tree;
   const links = [...log.ancestry(leaf)].reverse();
   const lines = branchLines(source.tree, links);

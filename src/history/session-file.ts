@@ -2,6 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { codeOf, ExitStatus, messageOf, UserError } from "../base/errors.ts";
 import { type Lock, tryLock } from "../base/lock.ts";
+import { makePrivateFolder } from "../base/write-file.ts";
 import { CURRENT_SESSION_VERSION, type SessionHeader } from "./entries.ts";
 import { NEWLINE, type ReadAt, readerOf, readLines, withFile, writeLines } from "./lines.ts";
 import { isOutdated, migrateLines } from "./migrate.ts";
@@ -70,7 +71,7 @@ export class SessionFile {
   }
 
   static create(file: string, header: SessionHeader, lines: Iterable<string | Buffer>): SessionFile {
-    explained("write", file, () => fs.mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 }));
+    explained("write", file, () => makePrivateFolder(path.dirname(file)));
     return SessionFile.#locked(file, (target) => {
       if (!isVacant(target)) throw inUse(file, "another process");
       writeLines(target, withHeader(header, lines));

@@ -172,8 +172,8 @@ export class SessionManager extends SessionView {
   }
 
   /** A new session with the path to `leafId` and its labels. This one stays open and unchanged. */
-  forkBranch(leafId: string | null, options?: NewSessionOptions): SessionManager {
-    return new SessionManager(copyBranch(this.session, leafId === null ? undefined : this.#linkTo(leafId), options));
+  forkBranch(leafId: string | null): SessionManager {
+    return new SessionManager(copyBranch(this.session, leafId === null ? undefined : this.#linkTo(leafId)));
   }
 
   /** Like `forkBranch`, but this manager goes on in the new session. Returns its file. */

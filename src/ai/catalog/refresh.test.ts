@@ -32,7 +32,7 @@ async function setUp(routes, env = { OPENROUTER_API_KEY: "or-key" }) {
   const server = await jsonServer(routes);
   const agentDir = scratchFolder({ "models.json": { providers: { openrouter: { baseUrl: server.url } } } });
   const registry = new ModelRegistry({ agentDir, env });
-  return { server, registry, refresh: () => refreshCatalog(registry, { modelsDevUrl: `${server.url}/api.json` }) };
+  return { server, registry, refresh: () => refreshCatalog(registry, `${server.url}/api.json`) };
 }
 
 test("models.dev adds facts but no address, and a provider's own list has the last word", async () => {

@@ -99,11 +99,10 @@ function fromOwnList(model: Fields, provider: string): CatalogEntry[] {
 }
 
 function getJson(url: string, options: RequestOptions): Promise<unknown> {
-  const timeout = AbortSignal.timeout(SOURCE_TIMEOUT_MS);
-  return requestJson(url, { ...options, signal: AbortSignal.any([timeout, options.signal ?? timeout]) });
+  return requestJson(url, { ...options, signal: AbortSignal.timeout(SOURCE_TIMEOUT_MS) });
 }
 
-async function ownList(registry: ModelRegistry, model: Model, signal?: AbortSignal): Promise<CatalogEntry[]> {
+async function ownList(registry: ModelRegistry, model: Model): Promise<CatalogEntry[]> {
   const auth = await registry.getApiKeyAndHeaders(model);
   if (!auth.ok) throw new Error(auth.error);
   const keyHeaders: Record<string, Record<string, string | undefined>> = {
@@ -116,30 +115,27 @@ async function ownList(registry: ModelRegistry, model: Model, signal?: AbortSign
   };
   const headers = Object.fromEntries(Object.entries(all).flatMap(([name, value]) => (value ? [[name, value]] : [])));
   const url = auth.baseUrl.replace(/\/$/, "") + LIST_PATHS[model.api];
-  const body = await getJson(url, { headers, signal, proxy: registry.credentials.settings.proxy });
+  const body = await getJson(url, { headers, proxy: registry.credentials.settings.proxy });
   const list = fieldsOf(body).data ?? fieldsOf(body).models ?? body;
   return Array.isArray(list) ? list.filter(isRecord).flatMap((one) => fromOwnList(one, model.provider)) : [];
 }
 
 /** Fetches models.dev, and the own list of each built-in provider that has credentials, into the agent folder. */
-export async function refreshCatalog(
-  registry: ModelRegistry,
-  { signal, modelsDevUrl = MODELS_DEV }: { signal?: AbortSignal; modelsDevUrl?: string } = {},
-): Promise<RefreshResult> {
+export async function refreshCatalog(registry: ModelRegistry, modelsDevUrl = MODELS_DEV): Promise<RefreshResult> {
   if (isOffline(registry.env)) throw new UserError("The catalog is not refreshed offline. Unset PI_OFFLINE first.");
   const result: RefreshResult = { providers: 0, models: 0, problems: [] };
   const noteProblem = (source: string, error: unknown): [] => {
     result.problems.push(`${source}: ${messageOf(error)}`);
     return [];
   };
-  const index = getJson(modelsDevUrl, { signal, proxy: registry.credentials.settings.proxy }).catch((error) =>
+  const index = getJson(modelsDevUrl, { proxy: registry.credentials.settings.proxy }).catch((error) =>
     noteProblem("models.dev", error),
   );
   const refreshOne = async (provider: string): Promise<void> => {
     const model = registry.hasProviderAuth(provider) ? registry.findOrAssume(provider, "") : undefined;
     const own =
       model && model.api in LIST_PATHS
-        ? await ownList(registry, model, signal).catch((error) => noteProblem(provider, error))
+        ? await ownList(registry, model).catch((error) => noteProblem(provider, error))
         : [];
     const listed = fieldsOf(fieldsOf(fieldsOf(await index)[MODELS_DEV_IDS[provider] ?? provider]).models);
     const fetched = mergeEntries(Object.values(listed).filter(isRecord).flatMap(fromModelsDev), own);
@@ -150,7 +146,6 @@ export async function refreshCatalog(
     result.models += fetched.length;
   };
   await Promise.all([...BUILTIN_PROVIDERS.keys()].map(refreshOne));
-  signal?.throwIfAborted();
   if (result.providers === 0) {
     throw new UserError(
       ["The catalog is unchanged: no source listed a model.", ...result.problems].join("\n"),

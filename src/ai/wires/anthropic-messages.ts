@@ -12,9 +12,10 @@ import type {
 } from "@anthropic-ai/sdk/resources/messages";
 import type { Assembler, CallDraft } from "../assembler.ts";
 import type { AssistantMessage, InputContent } from "../messages.ts";
+import { blocksOf } from "../messages.ts";
 import type { Model } from "../model.ts";
 import { cacheTtl, claudeSettings, markForCache } from "./claude.ts";
-import { blocksOf, encodeTurns, endpoint, type TurnEncoder } from "./encoding.ts";
+import { encodeTurns, endpoint, type TurnEncoder } from "./encoding.ts";
 import type { Ending, Wire } from "./wire.ts";
 
 interface Turn {

@@ -1,11 +1,11 @@
 // Amazon Bedrock's ConverseStream.
 import type { CallDraft } from "../assembler.ts";
-import { type AssistantMessage, type InputContent, type Tool, toolCallsOf } from "../messages.ts";
+import { type AssistantMessage, blocksOf, type InputContent, type Tool, toolCallsOf } from "../messages.ts";
 import type { Model } from "../model.ts";
 import { bedrockAddress, signForBedrock } from "./bedrock-auth.ts";
 import { awsFramer } from "./bedrock-frames.ts";
 import { cacheTtl, claudeSettings, markForCache } from "./claude.ts";
-import { bearer, blocksOf, encodeTurns, endpoint, type TurnEncoder } from "./encoding.ts";
+import { bearer, encodeTurns, endpoint, type TurnEncoder } from "./encoding.ts";
 import type { Ending, Prompt, Wire } from "./wire.ts";
 
 interface Turn {

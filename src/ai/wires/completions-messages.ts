@@ -4,10 +4,10 @@ import type {
   ChatCompletionMessageParam,
 } from "openai/resources/chat/completions";
 import { parseJson } from "../../base/schema.ts";
-import { type InputContent, type ThinkingContent, textOf } from "../messages.ts";
+import { blocksOf, type InputContent, type ThinkingContent, textOf } from "../messages.ts";
 import type { Model } from "../model.ts";
 import { REASONING_FIELDS } from "./completions-decoder.ts";
-import { blocksOf, dataUrl, FOREIGN_CALL_SIGNATURE, imagesOf, type TurnEncoder } from "./encoding.ts";
+import { dataUrl, FOREIGN_CALL_SIGNATURE, imagesOf, type TurnEncoder } from "./encoding.ts";
 
 export type ChatMessage = ChatCompletionMessageParam;
 

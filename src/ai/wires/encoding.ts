@@ -1,12 +1,6 @@
 // What the encoders share. A long run sends the same history hundreds of times, so each turn is encoded only once.
-import type {
-  AssistantMessage,
-  ImageContent,
-  InputContent,
-  Message,
-  ToolResultMessage,
-  UserMessage,
-} from "../messages.ts";
+import type { AssistantMessage, ImageContent, Message, ToolResultMessage, UserMessage } from "../messages.ts";
+import { blocksOf } from "../messages.ts";
 import type { Model } from "../model.ts";
 import type { Prompt } from "./wire.ts";
 
@@ -87,10 +81,6 @@ export function serialize(body: object): Uint8Array<ArrayBuffer> {
     offset += piece.length;
   }
   return whole;
-}
-
-export function blocksOf({ content }: InputMessage): InputContent[] {
-  return typeof content === "string" ? [{ type: "text", text: content }] : content;
 }
 
 export function imagesOf(message: InputMessage): ImageContent[] {

@@ -1,9 +1,9 @@
 // Gemini's generateContent, which Google AI and Vertex serve at different addresses.
 import type { Content, GenerateContentResponse, Part, ThinkingConfig, ThinkingLevel } from "@google/genai";
 import type { Assembler } from "../assembler.ts";
-import { type AssistantMessage, type InputContent, textOf } from "../messages.ts";
+import { type AssistantMessage, blocksOf, type InputContent, textOf } from "../messages.ts";
 import type { Model } from "../model.ts";
-import { blocksOf, encodeTurns, endpoint, FOREIGN_CALL_SIGNATURE, imagesOf, type TurnEncoder } from "./encoding.ts";
+import { encodeTurns, endpoint, FOREIGN_CALL_SIGNATURE, imagesOf, type TurnEncoder } from "./encoding.ts";
 import type { Ending, Prompt, Wire } from "./wire.ts";
 
 const REASONS: [RegExp, Ending["reason"]][] = [

@@ -1,7 +1,7 @@
 import type { ResponseInputItem, ResponseReasoningItem } from "openai/resources/responses/responses";
 import { isRecord, parseJson } from "../../base/schema.ts";
-import { type InputContent, type TextContent, type ThinkingContent, textOf } from "../messages.ts";
-import { blocksOf, dataUrl, imagesOf, type TurnEncoder } from "./encoding.ts";
+import { blocksOf, type InputContent, type TextContent, type ThinkingContent, textOf } from "../messages.ts";
+import { dataUrl, imagesOf, type TurnEncoder } from "./encoding.ts";
 
 /** What a text block's signature holds, as JSON. */
 export interface TextSignature {

@@ -1,5 +1,4 @@
 import fs from "node:fs";
-import os from "node:os";
 import path from "node:path";
 import type { Readable } from "node:stream";
 import {
@@ -8,6 +7,7 @@ import {
   serializeMessage,
   type Transport,
 } from "@modelcontextprotocol/client";
+import { expandHome } from "../../base/home.ts";
 import { within } from "../../base/sleep.ts";
 import { formatSize } from "../../base/truncate.ts";
 import { keylessEnv, type SpawnedProcess } from "../../extensions/index.ts";
@@ -18,8 +18,6 @@ import { resolveValues } from "./values.ts";
 const MAX_MESSAGE_LENGTH = 32 * 2 ** 20;
 /** How long a server gets to end by itself once its input has closed. */
 const GRACE_MS = 300;
-
-const expandHome = (text: string): string => text.replace(/^~(?=$|\/)/, () => os.homedir());
 
 /** Rests after each chunk for as long as the chunk took, so that a flood leaves the event loop to others. */
 function readPaced(stream: Readable, consume: (text: string) => void): void {

@@ -1,7 +1,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
-import fs from "node:fs";
 import { codeOf, ExitStatus, UserError } from "../../base/errors.ts";
 import { shortId } from "../../base/ids.ts";
+import { makePrivateFolder } from "../../base/write-file.ts";
 import { withAnnouncements } from "./announcements.ts";
 import { BOOTSTRAP, KEEPER, scriptLine } from "./scripts.ts";
 
@@ -92,7 +92,7 @@ export class Connection {
 
   /** The keeper's input is a pipe from this process, so it ends, and the login with it, even if Belay is killed. */
   #logIn(): Promise<Script> {
-    fs.mkdirSync(this.#socketDir, { recursive: true, mode: 0o700 });
+    makePrivateFolder(this.#socketDir);
     this.#socket = shortId();
     const login = this.#spawn("yes", KEEPER, [this.marker]);
     const whileAlive = async ({ ssh, output, ended }: Script): Promise<void> => {

@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { messageOf } from "../../base/errors.ts";
+import { singleSpaced } from "../../base/format.ts";
 import { parseFrontmatter } from "../../base/frontmatter.ts";
 import { readTextFile } from "../../base/text.ts";
 import { CONFIG_DIR_NAME, type ExtensionContext } from "../../extensions/index.ts";
@@ -42,10 +43,7 @@ function readAgent(file: string): AgentDefinition | undefined {
   const { frontmatter, body } = parseFrontmatter(readTextFile(file) ?? "");
   const fields = new Map(Object.entries(frontmatter).map(([key, value]) => [key.toLowerCase(), value]));
   if (fields.size === 0) return undefined;
-  const text = (key: string): string =>
-    String(fields.get(key) ?? "")
-      .replace(/\s+/g, " ")
-      .trim();
+  const text = (key: string): string => singleSpaced(String(fields.get(key) ?? ""));
   if (!text("description")) throw new Error("give it a description, by which the model can choose it.");
   return {
     name: text("name") || path.parse(file).name,

@@ -1,4 +1,5 @@
 import TurndownService from "turndown";
+import { singleSpaced } from "../../base/format.ts";
 
 /** The part of the DOM that the rules use. */
 interface Element {
@@ -16,8 +17,6 @@ interface Element {
 }
 
 const UNREADABLE = /^(?:script|style|noscript|template|svg|canvas|iframe|object|select|nav)$/i;
-
-const oneLine = (text: string): string => text.replace(/\s+/g, " ").trim();
 
 /** A table that holds tables or blocks of code lays out the page, and its cells read better as paragraphs. */
 function isInDataTable(node: Element): boolean {
@@ -78,13 +77,13 @@ export function htmlToMarkdown(html: string, url: string): string {
   rule(/^PRE$/, (_content, node) => codeBlock(node));
   rule(/^A$/, (content, node) => {
     const href = target(node, "href");
-    return href && content.trim() ? `[${oneLine(content)}](${href})` : content;
+    return href && content.trim() ? `[${singleSpaced(content)}](${href})` : content;
   });
   rule(/^IMG$/, (_content, node) => {
-    const alt = oneLine(node.getAttribute("alt") ?? "");
+    const alt = singleSpaced(node.getAttribute("alt") ?? "");
     return alt && `![${alt}](${target(node, "src") ?? ""})`;
   });
-  rule(/^T[HD]$/, (content) => ` ${oneLine(content).replaceAll("|", "\\|")} |`, isInDataTable);
+  rule(/^T[HD]$/, (content) => ` ${singleSpaced(content).replaceAll("|", "\\|")} |`, isInDataTable);
   rule(/^TR$/, tableRow, isInDataTable);
   rule(/^T(?:HEAD|BODY|FOOT)$/, (content) => content, isInDataTable);
   // Later rules come first.

@@ -10,6 +10,7 @@ import { shellQuote } from "../../base/format.ts";
 import { shortId } from "../../base/ids.ts";
 import { plainText } from "../../base/plain-text.ts";
 import { VERSION } from "../../base/version.ts";
+import { makePrivateFolder } from "../../base/write-file.ts";
 import { stateDirOf } from "../../config/folders.ts";
 import { discoverResources } from "../../config/resources.ts";
 import type { ConfigLocation } from "../../config/settings.ts";
@@ -158,7 +159,7 @@ async function* checkSandbox(session: AgentSession): AsyncGenerator<Finding> {
 /** Has a confined command try to read and to change a file of our own, in a folder that must be closed to it. */
 async function probeSandbox({ config, workbench }: AgentSession, description: string): Promise<Finding> {
   const file = path.join(stateDirOf(config.agentDir), `doctor-${shortId()}`);
-  fs.mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 });
+  makePrivateFolder(path.dirname(file));
   fs.writeFileSync(file, "private");
   try {
     const quoted = shellQuote(file);

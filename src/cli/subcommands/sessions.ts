@@ -1,6 +1,7 @@
 import { parseArgs } from "node:util";
 import v8 from "node:v8";
 import { ExitStatus, UserError } from "../../base/errors.ts";
+import { ellipsized, singleSpaced } from "../../base/format.ts";
 import { plainText } from "../../base/plain-text.ts";
 import { stateDirOf } from "../../config/folders.ts";
 import { loadProjectConfig } from "../../config/project.ts";
@@ -58,14 +59,13 @@ export async function run(args: string[], location: ConfigLocation): Promise<num
 }
 
 function describe({ id, cwd, name, firstMessage, modified, messageCount, snippet }: SessionSummary): string {
-  const whole = oneLine(name ?? firstMessage) || "(no messages)";
-  const title = whole.length > TITLE_LENGTH ? `${whole.slice(0, TITLE_LENGTH - 1).toWellFormed()}…` : whole;
+  const title = ellipsized(oneLine(name ?? firstMessage) || "(no messages)", TITLE_LENGTH);
   const facts = [id, localTime(modified), `${messageCount} ${messageCount === 1 ? "message" : "messages"}`, cwd];
   return `${title}\n  ${facts.map(oneLine).join(" · ")}\n${snippet ? `  ${oneLine(snippet)}\n` : ""}`;
 }
 
 function oneLine(text: string): string {
-  return plainText(text).replace(/\s+/g, " ").trim();
+  return singleSpaced(plainText(text));
 }
 
 /** Without `Intl`, which takes longer to load than the search takes to run. */

@@ -1,5 +1,5 @@
 import { type ImageContent, type ToolCall, type ToolResultMessage, textOf } from "../../ai/messages.ts";
-import { plural } from "../../base/format.ts";
+import { plural, stringOf } from "../../base/format.ts";
 import { isRecord } from "../../base/schema.ts";
 import type { BashExecutionMessage, SessionMessage } from "../../history/messages.ts";
 import { excerpt } from "./format.ts";
@@ -19,24 +19,22 @@ export interface ToolView {
 const SUBJECT_KEYS = ["command", "pattern", "path", "url", "query"];
 const SUBJECT_LENGTH = 100;
 
-const text = (value: unknown): string => (typeof value === "string" ? value : "");
-
 /** Either side may be missing: a call that was cut off, or a result whose call is on another branch. */
 export function viewOfTool(call: ToolCall | undefined, result: ToolResultMessage | undefined): ToolView {
-  const name = call?.name ?? text(result?.toolName);
+  const name = call?.name ?? stringOf(result?.toolName);
   const input = call?.arguments ?? {};
   const details = isRecord(result?.details) ? result.details : {};
   const output = result ? textOf(result.content) : "";
-  const subjectKey = SUBJECT_KEYS.find((key) => text(input[key]));
-  const subject = text(subjectKey && input[subjectKey]);
-  const fileLanguage = text(input.path).split(/[./]/).at(-1);
-  const diff = text(details.patch).replace(/^[\s\S]*?^(?=@@)/m, "") || text(details.diff);
+  const subjectKey = SUBJECT_KEYS.find((key) => stringOf(input[key]));
+  const subject = stringOf(subjectKey && input[subjectKey]);
+  const fileLanguage = stringOf(input.path).split(/[./]/).at(-1);
+  const diff = stringOf(details.patch).replace(/^[\s\S]*?^(?=@@)/m, "") || stringOf(details.diff);
 
   const parts: ToolView["parts"] = [];
   if (diff && !result?.isError) {
     parts.push({ text: diff, language: "diff" });
-  } else if (name === "write" && text(input.content)) {
-    parts.push({ text: text(input.content), language: fileLanguage });
+  } else if (name === "write" && stringOf(input.content)) {
+    parts.push({ text: stringOf(input.content), language: fileLanguage });
   } else if (Object.keys(input).some((key) => key !== subjectKey && key !== "timeout")) {
     parts.push({ text: JSON.stringify(input, undefined, 2), language: "json" });
   } else if (excerpt(subject, SUBJECT_LENGTH) !== subject) {

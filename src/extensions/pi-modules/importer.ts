@@ -5,6 +5,7 @@ import { fileURLToPath } from "node:url";
 import type { Jiti, JitiOptions, TransformOptions, TransformResult } from "jiti";
 import { packagePath } from "../../base/package.ts";
 import { VERSION } from "../../base/version.ts";
+import { makePrivateFolder } from "../../base/write-file.ts";
 import { EVERY_MODULE, NAMES_OUR_MODULES } from "./specifiers.ts";
 
 /** How jiti reaches Node's own loaders. When one of them throws, jiti transforms the file and runs it itself. */
@@ -71,7 +72,7 @@ export function createImporter(entry: string, modules: Record<string, unknown>, 
 /** An extension's source may hold a key. Without a cache, loading is only slower. */
 function privateFolder(folder: string): string | false {
   try {
-    fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+    makePrivateFolder(folder);
     return folder;
   } catch {
     return false;

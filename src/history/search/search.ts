@@ -1,8 +1,9 @@
 import fs from "node:fs";
 import path from "node:path";
-import { escapeRegExp } from "../../base/format.ts";
+import { escapeRegExp, singleSpaced } from "../../base/format.ts";
 import { type Lock, tryLock } from "../../base/lock.ts";
 import { sleep } from "../../base/sleep.ts";
+import { makePrivateFolder } from "../../base/write-file.ts";
 import { INDEX_NAME, type IndexQuery, type IndexRow, prepareIndex, queryIndex, refreshIndex } from "./session-index.ts";
 
 export interface SearchOptions {
@@ -59,7 +60,7 @@ export async function searchSessions(options: SearchOptions): Promise<SessionSum
 }
 
 async function searchStored(file: string, query: IndexQuery): Promise<IndexRow[]> {
-  fs.mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 });
+  makePrivateFolder(path.dirname(file));
   const lock = await waitForLock(file);
   const remove = (suffix: string): void => fs.rmSync(file + suffix, { recursive: true, force: true });
   try {
@@ -102,6 +103,6 @@ function snippetOf(text: string, words: readonly string[]): string | undefined {
   if (!match) return undefined;
   const start = Math.max(0, match.index - SNIPPET.before);
   const end = match.index + SNIPPET.after;
-  const line = text.slice(start, end).replace(/\s+/g, " ").trim().toWellFormed();
+  const line = singleSpaced(text.slice(start, end)).toWellFormed();
   return `${start > 0 ? "…" : ""}${line}${end < text.length ? "…" : ""}`;
 }

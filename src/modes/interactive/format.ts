@@ -1,5 +1,5 @@
-import os from "node:os";
-import { withCommas } from "../../base/format.ts";
+import { singleSpaced, withCommas } from "../../base/format.ts";
+import { abbreviateHome } from "../../base/home.ts";
 import { plainText } from "../../base/plain-text.ts";
 import type { Keybinding } from "../../tui/input/actions.ts";
 import { shortKeyText } from "../../tui/input/keybindings.ts";
@@ -19,7 +19,7 @@ export const accent = (text: string): string => theme.fg("accent", text);
 
 /** Foreign text as the start of a single, harmless line. */
 export function oneLine(text: string): string {
-  return plainText(text.slice(0, MAX_LINE_LENGTH)).replace(/\s+/g, " ").trim();
+  return singleSpaced(plainText(text.slice(0, MAX_LINE_LENGTH)));
 }
 
 export function formatTokens(count: number): string {
@@ -50,8 +50,7 @@ export function formatAge(time: number): string {
 /** A path as short as it can be: from `cwd` if it lies there, else from the home folder. */
 export function formatPath(file: string, cwd?: string): string {
   if (cwd && file.startsWith(`${cwd}/`)) return oneLine(file.slice(cwd.length + 1));
-  const home = os.homedir();
-  return oneLine(`${file}/`.startsWith(`${home}/`) ? `~${file.slice(home.length)}` : file);
+  return oneLine(abbreviateHome(file));
 }
 
 export function formatCounts({ added, removed }: { added: number; removed: number }): string {

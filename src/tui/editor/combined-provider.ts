@@ -1,6 +1,6 @@
 import { readdir, stat } from "node:fs/promises";
-import { homedir } from "node:os";
 import { join, resolve } from "node:path";
+import { expandHome } from "../../base/home.ts";
 import { plainText } from "../../base/plain-text.ts";
 import { fuzzyFilter } from "../lists/fuzzy.ts";
 import {
@@ -92,7 +92,7 @@ export class CombinedAutocompleteProvider implements AutocompleteProvider {
   async #listFolder(typed: string): Promise<string[]> {
     const folder = typed.slice(0, typed.lastIndexOf("/") + 1);
     const start = typed.slice(folder.length).toLowerCase();
-    const directory = folder.startsWith("~/") ? join(homedir(), folder.slice(2)) : resolve(this.#basePath, folder);
+    const directory = resolve(this.#basePath, expandHome(folder));
     const entries = (await readdir(directory, { withFileTypes: true }).catch(() => []))
       .filter(({ name }) => name.toLowerCase().startsWith(start) && (start !== "" || !name.startsWith(".")))
       .sort((a, b) => Number(b.isDirectory()) - Number(a.isDirectory()) || (a.name < b.name ? -1 : 1))

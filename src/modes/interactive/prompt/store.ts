@@ -3,6 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { codeOf } from "../../../base/errors.ts";
 import { isRecord, parseJson } from "../../../base/schema.ts";
+import { makePrivateFolder } from "../../../base/write-file.ts";
 import type { FoldedText } from "../../../tui/editor/pastes.ts";
 
 const MAX_PROMPTS = 500;
@@ -19,7 +20,7 @@ function quietly<Result>(work: () => Result): Result | undefined {
 }
 
 export function writePrivately(file: string, data: string | Uint8Array, flag = "w"): void {
-  fs.mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 });
+  makePrivateFolder(path.dirname(file));
   fs.writeFileSync(file, data, { mode: 0o600, flag });
 }
 

@@ -1,4 +1,6 @@
 // The lines under a tool call's own line.
+
+import { stringOf } from "../../../base/format.ts";
 import { plainText } from "../../../base/plain-text.ts";
 import { isRecord } from "../../../base/schema.ts";
 import { renderDiff } from "../../../tui/diff.ts";
@@ -13,8 +15,6 @@ const NO_FAILURE = /\b0 (?:errors?|fail)|fail\w*:? 0\b|^\s*(?:[✓✔]|ok\b|PASS
 /** A long line is cut to this before anything is measured. */
 const MAX_LINE_LENGTH = 400;
 const PREVIEW_ROWS = 8;
-
-export const stringOf = (value: unknown): string => (typeof value === "string" ? value : "");
 
 /** Output as a terminal would have left it: of a line that was overwritten, as progress bars are, only the end. */
 export function outputLines(output: string): string[] {

@@ -1,6 +1,6 @@
 // How a tool call looks: a mark, the tool, its subject and how it went, with a few lines below where they matter.
 import { type InputContent, textOf } from "../../../ai/messages.ts";
-import { plural } from "../../../base/format.ts";
+import { plural, stringOf } from "../../../base/format.ts";
 import { plainText } from "../../../base/plain-text.ts";
 import { isRecord } from "../../../base/schema.ts";
 import { theme } from "../../../tui/theme/current.ts";
@@ -17,7 +17,7 @@ import {
   spread,
 } from "../format.ts";
 import { describeArguments } from "./arguments.ts";
-import { drawChange, drawExcerpt, drawPreview, drawWhole, outputLines, stringOf } from "./call-body.ts";
+import { drawChange, drawExcerpt, drawPreview, drawWhole, outputLines } from "./call-body.ts";
 import { drawImage, type Look } from "./look.ts";
 
 /** The name under which the user's own commands are shown. */
