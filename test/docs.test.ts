@@ -1,5 +1,5 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { dirname, join, relative, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { marked } from "marked";
 import { expect, test } from "vitest";
 
@@ -28,9 +28,7 @@ function anchorOf({ text }) {
 function leadsSomewhere(page, href) {
   const [path, anchor] = href.split("#").map(decodeURIComponent);
   const target = path ? resolve(dirname(page), path) : page;
-  // The manual also ships in the package, where it can point at what the build wrote.
-  const source = join(root, relative(root, target).replace(/^dist\/types\//, "src/"));
-  return existsSync(source) && (!anchor || tokensOf(source, "heading").map(anchorOf).includes(anchor));
+  return existsSync(target) && (!anchor || tokensOf(target, "heading").map(anchorOf).includes(anchor));
 }
 
 test.each(pages)("every relative link in %s leads to a file and a heading that exist", (name) => {
