@@ -13,6 +13,13 @@ export const ellipsized = (text: string, length: number): string =>
 /** For a field from outside that should hold text. */
 export const stringOf = (value: unknown): string => (typeof value === "string" ? value : "");
 
+/** A Markdown code block. Its fence is longer than any inside it, so the text stays text. */
+export function fenced(text: string, language = ""): string {
+  const longestRun = (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 2);
+  const fence = "`".repeat(longestRun + 1);
+  return `${fence}${language}\n${text}\n${fence}`;
+}
+
 /** One word for a POSIX shell, whatever the text holds. */
 export const shellQuote = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
 

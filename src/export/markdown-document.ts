@@ -1,6 +1,6 @@
 import { Lexer, marked, type Token } from "marked";
 import type { AssistantMessage, InputContent } from "../ai/messages.ts";
-import { plural, singleSpaced } from "../base/format.ts";
+import { fenced, plural, singleSpaced } from "../base/format.ts";
 import { plainText } from "../base/plain-text.ts";
 import type { SessionMessage } from "../history/messages.ts";
 import { escapeHtml } from "./draw/html.ts";
@@ -87,10 +87,7 @@ const inlineHtml = (text: string): string => escapeHtml(text).replaceAll("\n", "
 const literal = (text: string): string => singleSpaced(plainText(text)).replace(/[\\`*_[\]<>&#~|]/g, "\\$&");
 
 function fence(source: string, language = ""): string {
-  const text = plainText(source);
-  const longestRun = (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 2);
-  const ticks = "`".repeat(longestRun + 1);
-  return `${ticks}${/^[\w+#-]*/.exec(language)?.[0]}\n${text}\n${ticks}`;
+  return fenced(plainText(source), /^[\w+#-]*/.exec(language)?.[0]);
 }
 
 function writeContent(content: string | InputContent[]): string {

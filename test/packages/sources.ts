@@ -2,8 +2,8 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import http from "node:http";
 import path from "node:path";
-import { onTestFinished } from "vitest";
 import { scratchFolder, writeFiles } from "../support/folders.ts";
+import { serveOnLoopback } from "../support/loopback.ts";
 
 /** A git repository whose commits each add `files`. */
 export function repository(files) {
@@ -31,9 +31,7 @@ export async function registry() {
     const body = routes.get(decodeURIComponent(request.url));
     response.writeHead(body ? 200 : 404, { "cache-control": "no-store" }).end(body ?? "{}");
   });
-  await new Promise((listening) => server.listen(0, "127.0.0.1", listening));
-  onTestFinished(() => server.close().closeAllConnections());
-  const url = `http://127.0.0.1:${server.address().port}`;
+  const url = await serveOnLoopback(server);
   return {
     env: { npm_config_registry: url, npm_config_update_notifier: "false" },
     publish(manifest, files = {}) {

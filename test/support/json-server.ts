@@ -1,6 +1,5 @@
-import { once } from "node:events";
 import http from "node:http";
-import { onTestFinished } from "vitest";
+import { serveOnLoopback } from "./loopback.ts";
 
 /**
  * A loopback server that is closed after the test. `routes` maps a path to a JSON value, or to a function of the
@@ -18,9 +17,7 @@ export async function jsonServer(routes) {
     const value = typeof route === "function" ? await route(request, response) : route;
     if (!response.headersSent) response.end(JSON.stringify(value));
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => server.close().closeAllConnections());
-  return { url: `http://127.0.0.1:${server.address().port}`, requests };
+  return { url: await serveOnLoopback(server), requests };
 }
 
 /** A route that answers as Chat Completions does. */

@@ -1,6 +1,6 @@
 import http from "node:http";
 import { text } from "node:stream/consumers";
-import { onTestFinished } from "vitest";
+import { serveOnLoopback } from "./loopback.ts";
 
 /**
  * A Chat Completions server on loopback that gives `replies` in order and then repeats the last. A reply is:
@@ -22,9 +22,7 @@ export async function modelServer(replies, { summary = "## Goal\nThe summary." }
     const reply = typeof step === "function" ? await step(body) : step;
     await send(response, typeof reply === "string" ? { text: reply } : reply);
   });
-  await new Promise((listening) => server.listen(0, "127.0.0.1", listening));
-  onTestFinished(() => server.close().closeAllConnections());
-  model.url = `http://127.0.0.1:${server.address().port}/v1`;
+  model.url = `${await serveOnLoopback(server)}/v1`;
   return model;
 }
 

@@ -1,8 +1,5 @@
 // What the tests of the wires share: a loopback server that plays a script, and builders for messages.
-import { once } from "node:events";
 import { createServer, type IncomingHttpHeaders, type Server, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
-import { onTestFinished } from "vitest";
 import type { StreamOptions } from "../../src/ai/contract.ts";
 import type { HttpRequest, Transport } from "../../src/ai/http/transport.ts";
 import {
@@ -18,6 +15,7 @@ import {
 import type { Model } from "../../src/ai/model.ts";
 import { scriptedModel } from "../../src/ai/scripted.ts";
 import { complete } from "../../src/ai/stream.ts";
+import { serveOnLoopback } from "./loopback.ts";
 
 type Step = (response: ServerResponse) => unknown;
 
@@ -39,9 +37,7 @@ export async function serve(...steps: Step[]): Promise<{ url: string; requests: 
     requests.push({ url, headers, raw: Buffer.concat(chunks).toString(), port: socket.remotePort });
     await (steps[requests.length - 1] ?? steps.at(-1))?.(response);
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => server.close().closeAllConnections());
-  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, requests, server };
+  return { url: await serveOnLoopback(server), requests, server };
 }
 
 export const frame = (event: unknown): string =>

@@ -1,4 +1,6 @@
 // What the encoders share. A long run sends the same history hundreds of times, so each turn is encoded only once.
+
+import { concatBytes } from "../../base/bytes.ts";
 import type { AssistantMessage, ImageContent, Message, ToolResultMessage, UserMessage } from "../messages.ts";
 import { blocksOf } from "../messages.ts";
 import type { Model } from "../model.ts";
@@ -73,14 +75,7 @@ export function serialize(body: object): Uint8Array<ArrayBuffer> {
     pending = "]";
   }
   pieces.push(encoder.encode(`${pending}}`));
-
-  const whole = new Uint8Array(pieces.reduce((size, piece) => size + piece.length, 0));
-  let offset = 0;
-  for (const piece of pieces) {
-    whole.set(piece, offset);
-    offset += piece.length;
-  }
-  return whole;
+  return concatBytes(pieces);
 }
 
 export function imagesOf(message: InputMessage): ImageContent[] {

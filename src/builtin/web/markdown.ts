@@ -1,5 +1,5 @@
 import TurndownService from "turndown";
-import { singleSpaced } from "../../base/format.ts";
+import { fenced, singleSpaced } from "../../base/format.ts";
 
 /** The part of the DOM that the rules use. */
 interface Element {
@@ -29,9 +29,7 @@ function isInDataTable(node: Element): boolean {
 function codeBlock(node: Element): string {
   const code = (node.textContent ?? "").replace(/\n$/, "");
   const classes = [node, node.querySelector("code")].map((one) => one?.getAttribute("class")).join(" ");
-  const longestRun = (code.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 2);
-  const fence = "`".repeat(longestRun + 1);
-  return `\n\n${fence}${/\blang(?:uage)?-([\w+#-]+)/.exec(classes)?.[1] ?? ""}\n${code}\n${fence}\n\n`;
+  return `\n\n${fenced(code, /\blang(?:uage)?-([\w+#-]+)/.exec(classes)?.[1])}\n\n`;
 }
 
 function tableRow(cells: string, node: Element): string {

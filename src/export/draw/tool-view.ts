@@ -1,6 +1,6 @@
 import { type ImageContent, type ToolCall, type ToolResultMessage, textOf } from "../../ai/messages.ts";
 import { plural, stringOf } from "../../base/format.ts";
-import { isRecord } from "../../base/schema.ts";
+import { fieldsOf } from "../../base/schema.ts";
 import type { BashExecutionMessage, SessionMessage } from "../../history/messages.ts";
 import { excerpt } from "./format.ts";
 
@@ -23,7 +23,7 @@ const SUBJECT_LENGTH = 100;
 export function viewOfTool(call: ToolCall | undefined, result: ToolResultMessage | undefined): ToolView {
   const name = call?.name ?? stringOf(result?.toolName);
   const input = call?.arguments ?? {};
-  const details = isRecord(result?.details) ? result.details : {};
+  const details = fieldsOf(result?.details);
   const output = result ? textOf(result.content) : "";
   const subjectKey = SUBJECT_KEYS.find((key) => stringOf(input[key]));
   const subject = stringOf(subjectKey && input[subjectKey]);

@@ -2,7 +2,7 @@
 import { type InputContent, textOf } from "../../../ai/messages.ts";
 import { plural, stringOf } from "../../../base/format.ts";
 import { plainText } from "../../../base/plain-text.ts";
-import { isRecord } from "../../../base/schema.ts";
+import { fieldsOf, isRecord } from "../../../base/schema.ts";
 import { theme } from "../../../tui/theme/current.ts";
 import {
   accent,
@@ -40,7 +40,7 @@ const STATUS_LINE = /^(?:The command .*exit.*\d\.|Command exited with code \d+|\
 /** The bash tool's last line, if the sandbox may have had a part. All but its first sentence is for the model. */
 const SANDBOX_NOTE = /^The sandbox .*?\.(?= |$)/;
 
-const detailsOf = ({ result }: CallFacts): Record<string, unknown> => (isRecord(result?.details) ? result.details : {});
+const detailsOf = ({ result }: CallFacts): Record<string, unknown> => fieldsOf(result?.details);
 const isCommand = ({ name }: CallFacts): boolean => name === "bash" || name === OWN_COMMAND;
 const isChange = ({ name }: Pick<CallFacts, "name">): boolean => name === "edit" || name === "write";
 const isHeld = (call: CallFacts): boolean =>

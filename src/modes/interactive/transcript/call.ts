@@ -1,6 +1,6 @@
 import { parse as parsePartialJson } from "partial-json";
 import type { AgentToolResult } from "../../../agent/tool.ts";
-import { isRecord } from "../../../base/schema.ts";
+import { fieldsOf, isRecord } from "../../../base/schema.ts";
 import type { Component } from "../../../tui/component.ts";
 import type { ToolRenderContext } from "../../../tui/host.ts";
 import { theme } from "../../../tui/theme/current.ts";
@@ -50,7 +50,7 @@ export class Call implements Piece {
 
   /** The arguments are complete. */
   wait(args: Record<string, unknown>): void {
-    this.args = isRecord(args) ? args : {};
+    this.args = fieldsOf(args);
     if (this.stage === "arriving") this.stage = "waiting";
   }
 
