@@ -45,6 +45,7 @@ export async function* exchange(wire: Wire, prompt: Prompt, reply: Assembler): A
   try {
     watchdog.wait(true);
     const { signal } = connection;
+    // The cloud SDKs take no signal, so waiting for them is given up instead.
     if (wire.authorize) await Promise.race([rejectOnAbort(signal), wire.authorize(outgoing, prompt)]);
     const { proxy, transport } = options;
     const response = await request(outgoing.url, { ...outgoing, proxy, transport, signal });

@@ -19,7 +19,7 @@ export const FOREIGN_CALL_SIGNATURE = "skip_thought_signature_validator";
 
 /** Keyed by a turn's first message. A repaired message belongs to one model, and so to one encoder. */
 const encodedTurns = new WeakMap<Message, { messages: Message[]; items: object[] }>();
-const serializedItems = new WeakMap<object, Uint8Array>();
+const serializedItems = new WeakMap<object, Uint8Array<ArrayBuffer>>();
 
 /** Encodes each run of messages from one side as a turn. The items are shared between requests: never change one. */
 export function encodeTurns<Item extends object>(
@@ -52,7 +52,7 @@ export function encodeTurns<Item extends object>(
 /** `body` as JSON. The bytes of each object in a top-level array are kept for the next request. */
 export function serialize(body: object): Uint8Array<ArrayBuffer> {
   const encoder = new TextEncoder();
-  const pieces: Uint8Array[] = [];
+  const pieces: Uint8Array<ArrayBuffer>[] = [];
   let pending = "{";
   let separator = "";
   for (const [key, value] of Object.entries(body)) {

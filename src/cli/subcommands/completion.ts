@@ -1,5 +1,4 @@
 import { ExitStatus, UserError } from "../../base/errors.ts";
-import { shellQuote } from "../../base/format.ts";
 import { documentedFlags, type Flag } from "../flags.ts";
 import type { Runnable, Subcommand } from "../subcommands.ts";
 
@@ -30,7 +29,7 @@ const SCRIPTS: Record<string, (flags: [string, Flag][], commands: Record<string,
     "  _arguments \\",
     ...flags.map(([name, { help, value, choices }]) => {
       const values = choices ? `(${choices.join(" ")})` : "_files";
-      return `    ${shellQuote(`*--${name}[${help.replace(/[[\]:]/g, "\\$&")}]${value ? `:value:${values}` : ""}`)} \\`;
+      return `    ${quoted(`*--${name}[${help.replace(/[[\]:]/g, "\\$&")}]${value ? `:value:${values}` : ""}`)} \\`;
     }),
     `    '1:command:(${Object.keys(commands).join(" ")})' '*:file:_files'`,
     "}",
@@ -38,14 +37,19 @@ const SCRIPTS: Record<string, (flags: [string, Flag][], commands: Record<string,
   ],
   fish: (flags, commands) => [
     ...Object.entries(commands).map(
-      ([name, { help }]) => `complete -c belay -n __fish_use_subcommand -a ${name} -d ${shellQuote(help)}`,
+      ([name, { help }]) => `complete -c belay -n __fish_use_subcommand -a ${name} -d ${quoted(help)}`,
     ),
     ...flags.map(([name, { help, value, choices }]) => {
-      const values = choices ? ` -x -a ${shellQuote(choices.join(" "))}` : value ? " -r" : "";
-      return `complete -c belay -l ${name}${values} -d ${shellQuote(help)}`;
+      const values = choices ? ` -x -a ${quoted(choices.join(" "))}` : value ? " -r" : "";
+      return `complete -c belay -l ${name}${values} -d ${quoted(help)}`;
     }),
   ],
 };
+
+/** Single quotes, in the one form that all three shells read alike. */
+function quoted(text: string): string {
+  return `'${text.replaceAll("'", `'"'"'`)}'`;
+}
 
 /** The table of commands is passed in, since it is what loads this file. */
 export function completionOf(commands: Record<string, Subcommand>): Runnable {
