@@ -1,5 +1,5 @@
 import path from "node:path";
-import { expandHome } from "../base/home.ts";
+import { expandHome } from "../base/paths.ts";
 
 /** The folder in a project that holds its own configuration. */
 export const CONFIG_DIR_NAME = ".pi";

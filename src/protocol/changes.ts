@@ -25,3 +25,6 @@ export interface Restoration {
   kept: string[];
   unsaved: UnsavedPath[];
 }
+
+/** The custom entry that a session stores when a prompt has ended: what it did to the files, which may be nothing. */
+export const CHANGES_ENTRY = "belay.changes";

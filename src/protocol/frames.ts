@@ -1,5 +1,6 @@
 // A frame is a length, as four big-endian bytes, and then one map in that many bytes of JSON or CBOR.
 import * as cbor from "cborg";
+import { concatBytes } from "../base/bytes.ts";
 import { messageOf } from "../base/errors.ts";
 import { ProtocolError } from "./wire.ts";
 
@@ -31,17 +32,6 @@ export function frameOfJson(json: string, encoding: Encoding): Uint8Array {
   new DataView(frame.buffer).setUint32(0, payload.length);
   frame.set(payload, HEADER_BYTES);
   return frame;
-}
-
-export function concatBytes(chunks: Uint8Array[]): Uint8Array {
-  if (chunks.length === 1) return chunks[0] as Uint8Array;
-  const whole = new Uint8Array(chunks.reduce((sum, chunk) => sum + chunk.length, 0));
-  let offset = 0;
-  for (const chunk of chunks) {
-    whole.set(chunk, offset);
-    offset += chunk.length;
-  }
-  return whole;
 }
 
 /** Finds the frames in a stream of bytes, however that is cut. After it has thrown, the stream is of no more use. */

@@ -1,8 +1,9 @@
 import fs from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { concatBytes } from "../base/bytes.ts";
 import { problemsOf } from "../base/schema.ts";
-import { concatBytes, encodeFrame, FrameReader } from "./frames.ts";
+import { encodeFrame, FrameReader } from "./frames.ts";
 import { reduce } from "./reducer.ts";
 import { protocolSchema } from "./schema.ts";
 import { ProtocolError } from "./wire.ts";

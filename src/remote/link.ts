@@ -1,4 +1,5 @@
-import { concatBytes, type Encoding, type Frame, FrameReader, frameOfJson } from "../protocol/frames.ts";
+import { concatBytes } from "../base/bytes.ts";
+import { type Encoding, type Frame, FrameReader, frameOfJson } from "../protocol/frames.ts";
 
 /** An ordered stream of bytes, such as a socket or a WebSocket. */
 export interface Transport {

@@ -2,6 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { textOf } from "../ai/messages.ts";
 import { UserError } from "../base/errors.ts";
+import { makePrivateFolder } from "../base/write-file.ts";
 import { resolveUserPath, stateDirOf } from "../config/folders.ts";
 import { loadProjectConfig, type ProjectConfig } from "../config/project.ts";
 import { findSession } from "../history/locate.ts";
@@ -182,7 +183,7 @@ export function reserveFile(history: SessionManager): string {
   const file = history.getSessionFile() as string;
   if (fs.statSync(file, { throwIfNoEntry: false })?.size) return file;
   const lines = [history.getHeader(), ...history.getEntries()].map((entry) => `${JSON.stringify(entry)}\n`);
-  fs.mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 });
+  makePrivateFolder(path.dirname(file));
   fs.writeFileSync(file, lines.join(""), { mode: 0o600 });
   return file;
 }

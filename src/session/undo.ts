@@ -2,6 +2,7 @@ import { messageOf } from "../base/errors.ts";
 import { stateDirOf } from "../config/folders.ts";
 import type { SessionManager } from "../history/session-manager.ts";
 import type { Changes, FileChange } from "../protocol/changes.ts";
+import { CHANGES_ENTRY } from "../protocol/changes.ts";
 import type { Checkpoints, Recording } from "../workspace/checkpoints/checkpoints.ts";
 import type { AgentSession } from "./agent-session.ts";
 
@@ -13,8 +14,7 @@ export interface CheckpointData {
   before: string | null;
 }
 
-/** Stored when the prompt has ended: what its checkpoint holds, which may be nothing. */
-export const CHANGES_ENTRY = "belay.changes";
+/** What a `CHANGES_ENTRY` holds. */
 export interface ChangesData extends Changes {
   id: string;
 }

@@ -1,7 +1,8 @@
 import type { AgentToolResult } from "../agent/tool.ts";
 import { UserError } from "../base/errors.ts";
+import { MAX_TIMER_MS } from "../base/sleep.ts";
 import { type TruncationResult, truncateTail } from "../base/truncate.ts";
-import { Command, type CommandOutcome, MAX_TIMER_MS } from "../workspace/command.ts";
+import { Command, type CommandOutcome } from "../workspace/command.ts";
 import { describeEnd, type JobInfo, type JobOrigin, type Jobs } from "../workspace/jobs.ts";
 import type { OutputView } from "../workspace/output.ts";
 import type { BashToolInput } from "./declarations.ts";

@@ -1,11 +1,10 @@
+import { MAX_TIMER_MS } from "../base/sleep.ts";
 import type { Logs } from "./logs.ts";
 import { Output, type OutputOptions } from "./output.ts";
 import type { Outcome, RunningProcess, Workspace } from "./workspace.ts";
 
 /** Output is announced at most this often. */
 const PROGRESS_MS = 100;
-/** A longer delay would overflow Node's timers and fire at once. */
-export const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export interface CommandOutcome extends Outcome {
   stoppedBy?: "timeout" | "request";

@@ -7,7 +7,7 @@ import {
   serializeMessage,
   type Transport,
 } from "@modelcontextprotocol/client";
-import { expandHome } from "../../base/home.ts";
+import { expandHome } from "../../base/paths.ts";
 import { within } from "../../base/sleep.ts";
 import { formatSize } from "../../base/truncate.ts";
 import { keylessEnv, type SpawnedProcess } from "../../extensions/index.ts";

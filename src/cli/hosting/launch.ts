@@ -4,6 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { ExitStatus, messageOf, UserError } from "../../base/errors.ts";
 import { workerPath } from "../../base/package.ts";
+import { makePrivateFolder } from "../../base/write-file.ts";
 import { Parcel } from "../../workspace/parcel.ts";
 import type { Arguments } from "../arguments.ts";
 import type { Bequest } from "./bequest.ts";
@@ -39,7 +40,7 @@ export const newParcel = (): Parcel => new Parcel(4);
 /** The process owns the parcel's contents from now on. It ends if this one does before giving the order. */
 export function startHost(agentDir: string, parcel = newParcel()): Commission {
   const logFile = path.join(hostsDirOf(agentDir), "host.log");
-  fs.mkdirSync(path.dirname(logFile), { recursive: true, mode: 0o700 });
+  makePrivateFolder(path.dirname(logFile));
   const isFull = (fs.statSync(logFile, { throwIfNoEntry: false })?.size ?? 0) > MAX_LOG_BYTES;
   const log = fs.openSync(logFile, isFull ? "w" : "a", 0o600);
   const child = spawn(process.execPath, [workerPath("host")], {

@@ -1,6 +1,6 @@
-import os from "node:os";
 import { parseArgs } from "node:util";
 import { ExitStatus, UserError } from "../../base/errors.ts";
+import { abbreviateHome } from "../../base/paths.ts";
 import { plainText } from "../../base/plain-text.ts";
 import type { ConfigLocation } from "../../config/settings.ts";
 import { excerpt, formatCost } from "../../export/draw/format.ts";
@@ -9,6 +9,7 @@ import type { HostedSession } from "../../protocol/handle.ts";
 import { attachTo, openInHost } from "../hosting/attach.ts";
 import { currentBuild, findHosted, type Located, stopHosted, surveyHosts } from "../hosting/hosts.ts";
 import { invocationOf } from "../invocation.ts";
+import { formatTable, print } from "../print.ts";
 import type { Runnable } from "../subcommands.ts";
 
 const STATES: Record<HostedSession["status"], string> = {
@@ -41,9 +42,9 @@ export const ps: Runnable = {
       args,
       options: { help: { type: "boolean", short: "h" }, json: { type: "boolean" } },
     });
-    if (values.help) return print(PS_HELP);
+    if (values.help) return print(PS_HELP.trimEnd());
     const { sessions, problems } = await surveyHosts(agentDir);
-    if (values.json) print(`${JSON.stringify(sessions)}\n`);
+    if (values.json) print(JSON.stringify(sessions));
     else if (sessions.length > 0) print(tableOf(sessions));
     else if (problems.length === 0)
       tell('No session is hosted. Start one with belay --detach "task"; earlier ones are in belay sessions.');
@@ -59,7 +60,7 @@ export const ps: Runnable = {
 export const attach: Runnable = {
   async run(args, location) {
     const ids = idsIn(args);
-    if (!ids) return print(ATTACH_HELP);
+    if (!ids) return print(ATTACH_HELP.trimEnd());
     if (ids.length > 1) throw new UserError("belay attach takes one id.");
     if (!process.stdin.isTTY || !process.stdout.isTTY) {
       throw new UserError('belay attach needs a terminal. From a script, use belay --session ID -p "prompt".');
@@ -78,7 +79,7 @@ export const attach: Runnable = {
 export const stop: Runnable = {
   async run(args, { agentDir }) {
     const ids = idsIn(args);
-    if (!ids) return print(STOP_HELP);
+    if (!ids) return print(STOP_HELP.trimEnd());
     if (ids.length === 0) throw new UserError("Say which session to stop: belay stop ID. See belay ps.");
     const survey = await surveyHosts(agentDir);
     for (const problem of survey.problems) tell(problem);
@@ -89,7 +90,7 @@ export const stop: Runnable = {
     });
     for (const located of new Set(targets)) {
       await stopHosted(located, { force: true });
-      print(`Stopped ${plainText(located.id)}.\n`);
+      print(`Stopped ${plainText(located.id)}.`);
     }
     return ExitStatus.done;
   },
@@ -108,11 +109,6 @@ async function chooseHosted(id: string | undefined, { agentDir, cwd }: ConfigLoc
   return survey.sessions.find((session) => session.cwd === cwd) ?? survey.sessions[0];
 }
 
-function print(text: string): number {
-  process.stdout.write(text);
-  return ExitStatus.done;
-}
-
 function tableOf(sessions: Located[]): string {
   const shortId = (id: string): string => {
     const start = id.slice(0, SHORT_ID_LENGTH);
@@ -122,12 +118,9 @@ function tableOf(sessions: Located[]): string {
     shortId(id),
     STATES[status],
     formatCost(cost ?? 0),
-    `${cwd}/`.startsWith(`${os.homedir()}/`) ? cwd.replace(os.homedir(), "~") : cwd,
+    abbreviateHome(cwd),
     excerpt(name ?? firstMessage, 60),
   ]);
   const oneLine = (cell: string): string => plainText(cell).replace(/\s/g, " ");
-  const table = [["ID", "STATE", "COST", "FOLDER", "TASK"], ...rows].map((row) => row.map(oneLine));
-  const widthOf = (column: number): number => Math.max(...table.map((row) => row[column]?.length ?? 0));
-  const lines = table.map((row) => row.map((cell, column) => cell.padEnd(widthOf(column))).join("  "));
-  return lines.map((line) => `${line.trimEnd()}\n`).join("");
+  return formatTable([["ID", "STATE", "COST", "FOLDER", "TASK"], ...rows].map((row) => row.map(oneLine)));
 }

@@ -2,8 +2,8 @@
 import { isUtf8 } from "node:buffer";
 import path from "node:path";
 import { codeOf, messageOf, UserError } from "../../base/errors.ts";
+import { MAX_TIMER_MS } from "../../base/sleep.ts";
 import { resolveUserPath } from "../../config/folders.ts";
-import { MAX_TIMER_MS } from "../../workspace/command.ts";
 import type { FileInfo, FileKind, Outcome, RunningProcess, Workspace } from "../../workspace/workspace.ts";
 
 type Awaitable<Value> = Value | Promise<Value>;

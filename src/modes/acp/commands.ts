@@ -1,7 +1,7 @@
 import type { AvailableCommand } from "@agentclientprotocol/sdk";
 import type { Restoration } from "../../protocol/changes.ts";
 import type { SessionHandle } from "../../protocol/handle.ts";
-import { fenced } from "./tool-calls.ts";
+import { codeBlock } from "./tool-calls.ts";
 
 interface OwnCommand {
   description: string;
@@ -30,7 +30,7 @@ const OWN_COMMANDS: Record<string, OwnCommand> = {
     description: "Show what the last prompt changed",
     async run(handle) {
       const { files } = await handle.send({ type: "get_diff" });
-      return files.map(({ patch }) => fenced(patch, "diff")).join("\n\n") || "No file was changed.";
+      return files.map(({ patch }) => codeBlock(patch, "diff")).join("\n\n") || "No file was changed.";
     },
   },
   name: {
@@ -59,7 +59,7 @@ function describeRestoration({ restored, kept, unsaved }: Restoration): string {
     ...kept.map((file) => `kept ${file}: it has been changed since`),
     ...unsaved.map(({ path, reason }) => `not restored ${path}: ${reason}`),
   ];
-  return lines.length > 0 ? fenced(lines.join("\n")) : "No file needed to change.";
+  return lines.length > 0 ? codeBlock(lines.join("\n")) : "No file needed to change.";
 }
 
 export function ownCommand(name: string): OwnCommand | undefined {

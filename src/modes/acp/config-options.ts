@@ -1,10 +1,8 @@
 import type { SessionConfigOption } from "@agentclientprotocol/sdk";
-import type { Model } from "../../ai/model.ts";
+import { fullName } from "../../ai/model.ts";
 import { UserError } from "../../base/errors.ts";
 import { parseCommand } from "../../protocol/commands.ts";
 import type { SessionHandle } from "../../protocol/handle.ts";
-
-const idOf = ({ provider, id }: Model): string => `${provider}/${id}`;
 
 /** The editor's pickers: the model and, if it can think, the level. */
 export async function configOptionsOf(handle: SessionHandle): Promise<SessionConfigOption[]> {
@@ -14,13 +12,13 @@ export async function configOptionsOf(handle: SessionHandle): Promise<SessionCon
     handle.send({ type: "get_available_thinking_levels" }),
   ]);
   if (!model) return [];
-  const choices = new Map([...models, model].map((one) => [idOf(one), one.name]));
+  const choices = new Map([...models, model].map((one) => [fullName(one), one.name]));
   const modelOption: SessionConfigOption = {
     type: "select",
     id: "model",
     name: "Model",
     category: "model",
-    currentValue: idOf(model),
+    currentValue: fullName(model),
     options: [...choices].map(([value, name]) => ({ value, name, description: value })),
   };
   const thinkingOption: SessionConfigOption = {

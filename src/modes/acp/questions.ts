@@ -9,7 +9,7 @@ import type {
 import { UserError } from "../../base/errors.ts";
 import { isRecord } from "../../base/schema.ts";
 import type { Answer, Question } from "../../protocol/ui.ts";
-import { fenced, textContent } from "./tool-calls.ts";
+import { codeBlock, textContent } from "./tool-calls.ts";
 
 export interface Editor {
   client: AgentContext;
@@ -52,7 +52,7 @@ async function requestPermission(
   { client, sessionId, signal }: Asking,
 ): Promise<string | undefined> {
   const show = (update: SessionUpdate): Promise<void> => client.notify("session/update", { sessionId, update });
-  const content = [textContent(fenced([title, message].filter(Boolean).join("\n")))];
+  const content = [textContent(codeBlock([title, message].filter(Boolean).join("\n")))];
   const toolCall = { toolCallId: toolCallId ?? id, status: "pending" as const, content };
   // A request must be about a call, so a question that has none is shown as one.
   if (!toolCallId) await show({ sessionUpdate: "tool_call", title: title.replace(/\n.*/s, ""), ...toolCall });

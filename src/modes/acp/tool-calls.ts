@@ -1,7 +1,8 @@
 import path from "node:path";
 import type { ToolCall, ToolCallContent, ToolCallUpdate, ToolKind } from "@agentclientprotocol/sdk";
 import type { InputContent } from "../../ai/messages.ts";
-import { isRecord } from "../../base/schema.ts";
+import { fenced } from "../../base/format.ts";
+import { fieldsOf } from "../../base/schema.ts";
 import { resolveUserPath } from "../../config/folders.ts";
 import type { RunningTool } from "../../protocol/state.ts";
 
@@ -22,12 +23,8 @@ const KINDS = new Map<string, ToolKind>([
   ["todo", "think"],
 ]);
 
-/** Editors draw text as Markdown. In a fence longer than any inside it, a tool's output stays text. */
-export function fenced(text: string, language = ""): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
-  return `${fence}${language}\n${text.trimEnd()}\n${fence}`;
-}
+/** Editors draw text as Markdown, in which a tool's output must stay text. */
+export const codeBlock = (text: string, language?: string): string => fenced(text.trimEnd(), language);
 
 export const textContent = (text: string): ToolCallContent => ({ type: "content", content: { type: "text", text } });
 
@@ -60,7 +57,7 @@ export function describeCall(call: RunningTool, cwd: string): ToolCall {
 
 export function outputOf({ content }: Result): ToolCallContent[] {
   return content.flatMap((block): ToolCallContent[] => {
-    if (block.type === "text") return block.text ? [textContent(fenced(block.text))] : [];
+    if (block.type === "text") return block.text ? [textContent(codeBlock(block.text))] : [];
     return [{ type: "content", content: { type: "image", data: block.data, mimeType: block.mimeType } }];
   });
 }
@@ -69,7 +66,7 @@ export function describeResult(call: RunningTool, result: Result, isError: boole
   const { toolCallId } = call;
   if (isError) return { toolCallId, status: "failed", content: outputOf(result) };
   const file = fileOf(call, cwd);
-  const details = isRecord(result.details) ? result.details : {};
+  const details = fieldsOf(result.details);
   const diffs = file ? diffsOf(file, details) : [];
   const line = details.firstChangedLine;
   return {
@@ -92,7 +89,7 @@ function diffsOf(file: string, { patch, diff }: Record<string, unknown>): ToolCa
     }));
   }
   // A very large change has no patch, only the start of a listing.
-  return diff && typeof diff === "string" ? [textContent(fenced(diff, "diff"))] : [];
+  return diff && typeof diff === "string" ? [textContent(codeBlock(diff, "diff"))] : [];
 }
 
 /** The text before ("-") or after ("+") one hunk of a unified diff. */

@@ -1,11 +1,11 @@
 import type { SessionUpdate } from "@agentclientprotocol/sdk";
-import { type InputContent, textOf } from "../../ai/messages.ts";
+import { blocksOf, type InputContent, textOf } from "../../ai/messages.ts";
 import type { SessionEntry } from "../../history/entries.ts";
 import type { SessionMessage } from "../../history/messages.ts";
 import type { SessionEvent } from "../../protocol/events.ts";
 import type { RunningTool } from "../../protocol/state.ts";
 import type { Notice, View } from "../../protocol/ui.ts";
-import { describeCall, describeResult, fenced, outputOf } from "./tool-calls.ts";
+import { codeBlock, describeCall, describeResult, outputOf } from "./tool-calls.ts";
 
 const PLAN_STATUS = { pending: "pending", active: "in_progress", done: "completed", failed: "pending" } as const;
 
@@ -130,9 +130,7 @@ export class Updates {
 function wordsOf(message: SessionMessage): SessionUpdate[] {
   switch (message.role) {
     case "user": {
-      const blocks: InputContent[] =
-        typeof message.content === "string" ? [{ type: "text", text: message.content }] : message.content;
-      return blocks.map((content) => ({ sessionUpdate: "user_message_chunk", content }));
+      return blocksOf(message).map((content) => ({ sessionUpdate: "user_message_chunk", content }));
     }
     case "assistant":
       return message.content.flatMap((block) => {
@@ -142,7 +140,7 @@ function wordsOf(message: SessionMessage): SessionUpdate[] {
     case "custom":
       return message.display ? [aside(textOf(message.content))] : [];
     case "bashExecution":
-      return [aside(fenced(`$ ${message.command}\n${message.output}`))];
+      return [aside(codeBlock(`$ ${message.command}\n${message.output}`))];
     default:
       return [];
   }

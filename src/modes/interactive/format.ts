@@ -1,5 +1,5 @@
 import { singleSpaced, withCommas } from "../../base/format.ts";
-import { abbreviateHome } from "../../base/home.ts";
+import { abbreviateHome } from "../../base/paths.ts";
 import { plainText } from "../../base/plain-text.ts";
 import type { Keybinding } from "../../tui/input/actions.ts";
 import { shortKeyText } from "../../tui/input/keybindings.ts";

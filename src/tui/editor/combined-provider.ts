@@ -1,6 +1,6 @@
 import { readdir, stat } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { expandHome } from "../../base/home.ts";
+import { expandHome } from "../../base/paths.ts";
 import { plainText } from "../../base/plain-text.ts";
 import { fuzzyFilter } from "../lists/fuzzy.ts";
 import {

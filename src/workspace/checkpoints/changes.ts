@@ -1,6 +1,7 @@
 import path from "node:path";
+import { isWithin } from "../../base/paths.ts";
 import type { Blobs } from "./blobs.ts";
-import { gitFolderOf, isRealFolder, isWithin, statsOf } from "./paths.ts";
+import { gitFolderOf, isRealFolder, statsOf } from "./paths.ts";
 import { HIDDEN_IN_HOME } from "./snapshot.ts";
 import { captureIfPresent, isSame, readListing, type State } from "./state.ts";
 
@@ -52,7 +53,7 @@ export function findChanges(comparison: Comparison): ChangeSet {
   const found = new Map<string, Change>();
   if (ranCommands) for (const change of differences(".", before, after, blobs)) found.set(change.path, change);
   for (const [file, { state: captured, isUsers }] of included) {
-    const isInside = isWithin(root, file);
+    const isInside = isWithin(file, root);
     const name = isInside ? path.relative(root, file) : file;
     const saved = isInside ? lookUp(before, name, blobs) : undefined;
     const change = {

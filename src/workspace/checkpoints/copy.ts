@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
-import { isWithin, linkTarget, namesIn, native, statsOf } from "./paths.ts";
+import { isWithin } from "../../base/paths.ts";
+import { linkTarget, namesIn, native, statsOf } from "./paths.ts";
 import { modeOf } from "./state.ts";
 
 /**
@@ -22,7 +23,7 @@ export async function copyWorkspace(from: string, to: string): Promise<void> {
         fs.chmodSync(native(target), modeOf(stats));
       } else if (stats?.isSymbolicLink()) {
         const link = linkTarget(file);
-        fs.symlinkSync(native(isWithin(source, link) ? copy + link.slice(source.length) : link), native(target));
+        fs.symlinkSync(native(isWithin(link, source) ? copy + link.slice(source.length) : link), native(target));
       } else if (stats?.isFile() && !(name === ".git" && leadsOutside(file))) {
         fs.copyFileSync(native(file), native(target), fs.constants.COPYFILE_FICLONE);
         fs.utimesSync(native(target), stats.atime, stats.mtime);
@@ -33,7 +34,7 @@ export async function copyWorkspace(from: string, to: string): Promise<void> {
 
   function leadsOutside(gitFile: string): boolean {
     const gitDir = fs.readFileSync(native(gitFile), "utf8").replace("gitdir:", "").trim();
-    return path.isAbsolute(gitDir) || !isWithin(source, path.resolve(path.dirname(gitFile), gitDir));
+    return path.isAbsolute(gitDir) || !isWithin(path.resolve(path.dirname(gitFile), gitDir), source);
   }
 
   await copyContent(source, copy);

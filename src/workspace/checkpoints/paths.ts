@@ -54,10 +54,6 @@ export function destinationOf(file: string, hops = 0): string {
   return isLink ? destinationOf(path.resolve(parent, linkTarget(place)), hops + 1) : place;
 }
 
-export function isWithin(folder: string, file: string): boolean {
-  return file === folder || file.startsWith(folder.endsWith(path.sep) ? folder : folder + path.sep);
-}
-
 /** The `.git` that a path is or lies in. */
 export function gitFolderOf(file: string): string | undefined {
   const names = file.split(path.sep);

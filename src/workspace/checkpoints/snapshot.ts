@@ -2,10 +2,11 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { codeOf } from "../../base/errors.ts";
+import { isWithin } from "../../base/paths.ts";
 import type { Blobs } from "./blobs.ts";
 import { IgnoreRules } from "./ignore-rules.ts";
 import { pacer } from "./pacer.ts";
-import { destinationOf, isWithin, namesIn, statsOf } from "./paths.ts";
+import { destinationOf, namesIn, statsOf } from "./paths.ts";
 import {
   capture,
   type Listing,
@@ -74,7 +75,7 @@ class Walk {
   }
 
   run(): Promise<State> {
-    const { root, earlier, budget = isWithin(root, this.#home) ? MODEST_BUDGET : PROJECT_BUDGET } = this.#options;
+    const { root, earlier, budget = isWithin(this.#home, root) ? MODEST_BUDGET : PROJECT_BUDGET } = this.#options;
     const rules = IgnoreRules.above(root) ?? new IgnoreRules(root);
     return this.#folder(root, fs.statSync(root), earlier, { rules, budget: { ...budget } });
   }

@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { parseJson } from "../../base/schema.ts";
+import { makePrivateFolder } from "../../base/write-file.ts";
 import { randomName } from "./blobs.ts";
 import type { ChangeSet } from "./changes.ts";
 import { statsOf } from "./paths.ts";
@@ -47,7 +48,7 @@ export class Store {
   }
 
   create(item: string): void {
-    fs.mkdirSync(this.path(item), { recursive: true, mode: 0o700 });
+    makePrivateFolder(this.path(item));
   }
 
   read<Name extends keyof Documents>(item: string, name: Name): Documents[Name] | undefined {

@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { readTextFile } from "../../base/text.ts";
+import { makePrivateFolder } from "../../base/write-file.ts";
 import { commandKind } from "./command-kind.ts";
 import { resolveLinks } from "./paths.ts";
 
@@ -72,7 +73,7 @@ export class Approvals {
   }
 
   #append(answer: Answer): void {
-    fs.mkdirSync(path.dirname(this.#file), { recursive: true, mode: 0o700 });
+    makePrivateFolder(path.dirname(this.#file));
     fs.appendFileSync(this.#file, `\n${JSON.stringify(answer)}`, { mode: 0o600 });
   }
 }

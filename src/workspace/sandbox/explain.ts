@@ -1,5 +1,5 @@
 // The kernel does not report what it refused, so a refusal is recognised by what programs print about one.
-import { isWithin } from "./paths.ts";
+import { isWithin } from "../../base/paths.ts";
 import { isHidden, type Policy, type Rule, ruleFor } from "./policy.ts";
 
 export const WAY_OUT = "If this is needed, repeat the call with `outside: true` to ask the user.";

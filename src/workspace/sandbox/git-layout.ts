@@ -1,8 +1,9 @@
 // Finds git's folders by reading files. Running git in a repository could run what a command has planted there.
 import fs from "node:fs";
 import path from "node:path";
+import { isWithin } from "../../base/paths.ts";
 import { valuesOf } from "./git-config.ts";
-import { ancestorsOf, entriesIn, entryAt, isWithin, resolveLinks, smallText } from "./paths.ts";
+import { ancestorsOf, entriesIn, entryAt, resolveLinks, smallText } from "./paths.ts";
 
 /** Each costs a look before and after every command. */
 const MAX_CHILD_FOLDERS = 200;

@@ -1,10 +1,11 @@
 import fs from "node:fs";
 import path from "node:path";
+import { isWithin } from "../../base/paths.ts";
 import type { Launch } from "../confinement.ts";
 import { Mark } from "./census.ts";
 import { CONNECT_SINCE, findLauncher, type Restrictions, Right, TRUNCATE_SINCE } from "./landlock-launcher.ts";
 import { type Mechanism, mountPoints, namespaceEnv, proven, run, standInFile, TRIAL } from "./mechanism.ts";
-import { type Env, entriesIn, entryAt, isWithin, resolveLinks } from "./paths.ts";
+import { type Env, entriesIn, entryAt, resolveLinks } from "./paths.ts";
 import { graphicsDevices, listeningSockets, npmSettings, SERVICE_SOCKET } from "./places.ts";
 import { isHidden, type Policy, type Rule, ruleFor } from "./policy.ts";
 

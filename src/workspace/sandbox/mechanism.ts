@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
+import { makePrivateFolder } from "../../base/write-file.ts";
 import type { Launch } from "../confinement.ts";
 import type { Parcel } from "../parcel.ts";
 import type { Census } from "./census.ts";
@@ -70,7 +71,7 @@ export async function proven(mechanism: Mechanism, rules: Rule[]): Promise<Mecha
 export function standInFile({ path: original, standIn = "" }: Rule, policy: Policy): string {
   const file = path.join(policy.stateDir, "stand-ins", original);
   if (!fs.existsSync(file) || fs.readFileSync(file, "utf8") !== standIn) {
-    fs.mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 });
+    makePrivateFolder(path.dirname(file));
     fs.writeFileSync(file, standIn, { mode: 0o600 });
   }
   return file;

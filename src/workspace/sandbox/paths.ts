@@ -6,13 +6,6 @@ export type Env = Record<string, string | undefined>;
 /** As many as Linux follows. */
 const MAX_LINKS = 40;
 
-/** Whether `target` is `folder` or lies beneath it. Both are absolute and normal. */
-export function isWithin(target: string, folder: string): boolean {
-  return (
-    target.startsWith(folder) && (folder === "/" || target.length === folder.length || target[folder.length] === "/")
-  );
-}
-
 /** The folders above `target`, nearest first. */
 export function ancestorsOf(target: string): string[] {
   const parent = path.dirname(target);

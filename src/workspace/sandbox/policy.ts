@@ -1,13 +1,13 @@
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
+import { isWithin } from "../../base/paths.ts";
 import { controlFilesOf, repositoryOf, worktreeAround } from "./git-layout.ts";
 import {
   ancestorsOf,
   type Env,
   entriesIn,
   entryAt,
-  isWithin,
   programsNamed,
   realPathOf,
   resolveLinks,

@@ -1,13 +1,14 @@
 import fs from "node:fs";
 import path from "node:path";
 import { ExitStatus, messageOf, UserError } from "../../base/errors.ts";
+import { isWithin } from "../../base/paths.ts";
 import type { ConfinedLaunch, Confinement, Launch } from "../confinement.ts";
 import type { Parcel } from "../parcel.ts";
 import { explainOutcome, WAY_OUT, writableSummary } from "./explain.ts";
 import type { Guard } from "./guard.ts";
 import type { Mechanism, MechanismName } from "./mechanism.ts";
 import type { HandedNamespaces } from "./namespaces.ts";
-import { isWithin, resolveLinks } from "./paths.ts";
+import { resolveLinks } from "./paths.ts";
 import { isDotfile, isHidden, Policy, type Rule, type SandboxMode, type SandboxOptions } from "./policy.ts";
 
 /** Any repository's hooks, settings and pointers, and any `.pi`. Case is ignored, as some file systems ignore it. */

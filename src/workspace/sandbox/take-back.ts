@@ -1,8 +1,10 @@
 import fs from "node:fs";
 import path from "node:path";
 import { messageOf } from "../../base/errors.ts";
+import { isWithin } from "../../base/paths.ts";
+import { makePrivateFolder } from "../../base/write-file.ts";
 import { withoutPlantedSettings } from "./git-config.ts";
-import { entryAt, isWithin, resolveLinks } from "./paths.ts";
+import { entryAt, resolveLinks } from "./paths.ts";
 import type { Policy } from "./policy.ts";
 import { isSame, putBack, type Saved, save } from "./saved-tree.ts";
 
@@ -72,7 +74,7 @@ export class TakeBack {
 
   readonly #setAside = (target: string): void => {
     const shelves = path.join(this.#policy.stateDir, "taken-back");
-    fs.mkdirSync(shelves, { recursive: true, mode: 0o700 });
+    makePrivateFolder(shelves);
     this.#shelf ??= fs.mkdtempSync(path.join(shelves, `${new Date().toISOString().slice(0, 10)}-`));
     moveOut(target, path.join(this.#shelf, target));
   };

@@ -4,10 +4,11 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { codeOf, ExitStatus, messageOf, UserError } from "../../../base/errors.ts";
+import { isWithin } from "../../../base/paths.ts";
 import { findContextFiles, readInstructions } from "../../../config/instructions.ts";
 import type { ConfigLocation } from "../../../config/settings.ts";
 import { copyWorkspace } from "../../../workspace/checkpoints/copy.ts";
-import { destinationOf, isWithin } from "../../../workspace/checkpoints/paths.ts";
+import { destinationOf } from "../../../workspace/checkpoints/paths.ts";
 
 /**
  * Each line of input lists the attempts that are running. When the input ends, which the kernel sees to even if Belay
@@ -31,13 +32,13 @@ export class Copies {
 
   constructor(location: ConfigLocation) {
     const [cwd, agentDir] = [destinationOf(location.cwd), destinationOf(location.agentDir)];
-    if (isWithin(cwd, agentDir)) {
+    if (isWithin(agentDir, cwd)) {
       throw new UserError(
         `This folder holds ${agentDir}, whose logins must not be copied. Run belay try in a project.`,
       );
     }
     // Not in the temporary folder: the sandbox leaves that writable, so attempts could change each other.
-    const isFit = fs.existsSync("/var/tmp") && ![cwd, os.tmpdir()].some((folder) => isWithin(folder, "/var/tmp"));
+    const isFit = fs.existsSync("/var/tmp") && ![cwd, os.tmpdir()].some((folder) => isWithin("/var/tmp", folder));
     this.#location = location;
     this.#root = fs.realpathSync.native(fs.mkdtempSync(path.join(isFit ? "/var/tmp" : agentDir, "belay-try-")));
     this.#janitor = spawn("/bin/sh", ["-c", JANITOR, "belay-janitor", this.#root], {

@@ -4,6 +4,7 @@ import { isRecord } from "../../../base/schema.ts";
 import type { Settings } from "../../../config/settings-schema.ts";
 import type { SessionEntry } from "../../../history/entries.ts";
 import type { FileChange } from "../../../protocol/changes.ts";
+import { CHANGES_ENTRY } from "../../../protocol/changes.ts";
 
 export type TreeFilter = Settings["treeFilterMode"];
 
@@ -22,8 +23,6 @@ export interface TreeNode {
   guides: string;
 }
 
-/** The custom entry in which a session notes what a run did to the files. */
-const CHANGES_ENTRY = "belay.changes";
 /** Deeper forks are not indented any further. */
 const MAX_GUIDES = 24;
 
