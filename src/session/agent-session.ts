@@ -14,23 +14,23 @@ import type { Outcome, SessionEvent, SyncEvent } from "../protocol/events.ts";
 import type { SessionHandle, Watch } from "../protocol/handle.ts";
 import type { ResultOf } from "../protocol/results.ts";
 import type { Phase } from "../protocol/state.ts";
+import { Library } from "./choosing/library.ts";
+import { ModelChoice } from "./choosing/model-choice.ts";
 import { HANDLERS } from "./commands.ts";
 import { Dialogs } from "./dialogs.ts";
 import type { ExtensionRuntime } from "./extending/runtime.ts";
 import { Feed } from "./feed.ts";
-import { Inbox } from "./inbox.ts";
-import { Library } from "./library.ts";
-import { ModelChoice } from "./model-choice.ts";
+import { UndoRecorder } from "./moving/undo.ts";
 import { configOf, type SessionOptions } from "./options.ts";
 import { factsOf, lastAssistantText } from "./reports.ts";
-import { Runner } from "./runner.ts";
+import { Inbox } from "./running/inbox.ts";
+import { Runner } from "./running/runner.ts";
+import { buildSystemPrompt, type Instructions, loadInstructions, promptOptionsOf } from "./running/system-prompt.ts";
 import { sessionDirOf } from "./storage.ts";
-import { buildSystemPrompt, type Instructions, loadInstructions, promptOptionsOf } from "./system-prompt.ts";
-import { Toolbox } from "./toolbox.ts";
-import { UndoRecorder } from "./undo.ts";
-import { UserShell } from "./user-shell.ts";
+import { Toolbox } from "./tooling/toolbox.ts";
+import { UserShell } from "./tooling/user-shell.ts";
+import { Workbench } from "./tooling/workbench.ts";
 import { Work } from "./work.ts";
-import { Workbench } from "./workbench.ts";
 
 /** A session in this process. It holds the parts together; each part does one job and reaches the others through it. */
 export class AgentSession implements SessionHandle {
@@ -246,12 +246,12 @@ export class AgentSession implements SessionHandle {
   }
 
   async reload(): Promise<void> {
-    await (await import("./renewal.ts")).reload(this);
+    await (await import("./moving/renewal.ts")).reload(this);
   }
 
   async settleTrust(): Promise<void> {
     if (this.config.trust === "undecided" && this.canDecideTrust)
-      await (await import("./configuring.ts")).askForTrust(this);
+      await (await import("./choosing/configuring.ts")).askForTrust(this);
   }
 
   followHistory(): void {

@@ -2,9 +2,9 @@ import { resolveUserPath } from "../config/folders.ts";
 import type { CommandOf, CommandType } from "../protocol/commands.ts";
 import type { ResultOf } from "../protocol/results.ts";
 import type { AgentSession } from "./agent-session.ts";
-import { compactNow } from "./compaction.ts";
-import { createMasker } from "./masker.ts";
 import * as reports from "./reports.ts";
+import { compactNow } from "./running/compaction.ts";
+import { createMasker } from "./tooling/masker.ts";
 
 // biome-ignore lint/suspicious/noConfusingVoidType: a command without a result may be served by a function without one
 type Returned<Type extends CommandType> = ResultOf<Type> extends undefined ? void : ResultOf<Type>;
@@ -12,9 +12,9 @@ type Handlers = {
   [Type in CommandType]: (session: AgentSession, command: CommandOf<Type>) => Returned<Type> | Promise<Returned<Type>>;
 };
 
-const navigation = (): Promise<typeof import("./navigation.ts")> => import("./navigation.ts");
-const providers = (): Promise<typeof import("./providers.ts")> => import("./providers.ts");
-const configuring = (): Promise<typeof import("./configuring.ts")> => import("./configuring.ts");
+const navigation = (): Promise<typeof import("./moving/navigation.ts")> => import("./moving/navigation.ts");
+const providers = (): Promise<typeof import("./choosing/providers.ts")> => import("./choosing/providers.ts");
+const configuring = (): Promise<typeof import("./choosing/configuring.ts")> => import("./choosing/configuring.ts");
 
 /** What each command of the protocol does. */
 export const HANDLERS: Handlers = {
@@ -97,7 +97,7 @@ export const HANDLERS: Handlers = {
   undo: async (session) => (await navigation()).moveInTree(session, "turn", (timeline) => timeline.undo()),
   redo: async (session) => (await navigation()).moveInTree(session, "turn", (timeline) => timeline.redo()),
   get_diff: async ({ history, config }, { scope = "last" }) =>
-    new (await import("./timeline.ts")).Timeline(history, config.agentDir).diff(scope),
+    new (await import("./moving/timeline.ts")).Timeline(history, config.agentDir).diff(scope),
 
   export_html: async ({ history, config, models }, { outputPath, tree }) => {
     const target = resolveUserPath(config.cwd, outputPath ?? `belay-session-${history.getSessionId()}.html`);

@@ -3,7 +3,7 @@ import { resolveUserPath } from "../../config/folders.ts";
 import type { EventBus, ExtensionAPI } from "../../extensions/api.ts";
 import type { Extension, Handler } from "../../extensions/extension.ts";
 import type { ToolDefinition } from "../../extensions/tool.ts";
-import { addSecret } from "../masker.ts";
+import { addSecret } from "../tooling/masker.ts";
 import { appendEntry, sendMessage, sendUserMessage } from "./messages.ts";
 import { providerConfigOf } from "./providers.ts";
 import type { ExtensionRuntime } from "./runtime.ts";

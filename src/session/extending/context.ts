@@ -10,9 +10,9 @@ import type {
 } from "../../extensions/context.ts";
 import { runUserCommand } from "../../tools/user-command.ts";
 import type { AgentSession } from "../agent-session.ts";
-import { passGate } from "../gate.ts";
 import { contextUsageOf } from "../reports.ts";
-import { promptOptionsOf } from "../system-prompt.ts";
+import { promptOptionsOf } from "../running/system-prompt.ts";
+import { passGate } from "../tooling/gate.ts";
 import { sendMessage, sendUserMessage } from "./messages.ts";
 import type { ExtensionRuntime } from "./runtime.ts";
 
@@ -57,7 +57,7 @@ export function createContext(runtime: ExtensionRuntime, session: AgentSession, 
       { restrict: () => session.workbench.site.restrict() },
     ),
     checkpoints: {
-      list: async () => new (await import("../timeline.ts")).Timeline(root.history, root.config.agentDir).list(),
+      list: async () => new (await import("../moving/timeline.ts")).Timeline(root.history, root.config.agentDir).list(),
       diff: (scope) => root.perform({ type: "get_diff", scope }),
       undo: () => root.perform({ type: "undo" }),
     },
@@ -126,7 +126,7 @@ export function commandContext(runtime: ExtensionRuntime): ExtensionCommandConte
     // A handler of `agent_settled` that kept this context must not wait for itself.
     waitForIdle: () => (runtime.runs.settling ? session.work.untilIdle() : session.untilSettled()),
     newSession: async ({ parentSession, setup, withSession } = {}) =>
-      goOn(await (await import("../navigation.ts")).newSession(session, parentSession, setup), withSession),
+      goOn(await (await import("../moving/navigation.ts")).newSession(session, parentSession, setup), withSession),
     fork: async (entryId, { position, withSession } = {}) =>
       goOn(await session.perform({ type: "fork", entryId, position }), withSession),
     switchSession: async (sessionPath, { withSession } = {}) =>

@@ -7,8 +7,8 @@ import type { ExtensionEvent, SettleResult, SystemPromptOptions } from "../../ex
 import { type CustomMessage, convertToLlm, type SessionMessage } from "../../history/messages.ts";
 import type { Outcome } from "../../protocol/events.ts";
 import type { AgentSession } from "../agent-session.ts";
-import type { Input } from "../inbox.ts";
-import { buildSystemPrompt, promptOptionsOf } from "../system-prompt.ts";
+import type { Input } from "../running/inbox.ts";
+import { buildSystemPrompt, promptOptionsOf } from "../running/system-prompt.ts";
 import { checkMessages, snapshotOf } from "./checks.ts";
 import { customMessage, storeDraft, systemMessageOf } from "./messages.ts";
 import type { ExtensionRuntime } from "./runtime.ts";

@@ -15,7 +15,7 @@ import type { ModuleHost } from "../../extensions/loader.ts";
 import { catchStrays, type Scope } from "../../extensions/strays.ts";
 import type { ToolDefinition } from "../../extensions/tool.ts";
 import type { AgentSession } from "../agent-session.ts";
-import type { Start } from "../library.ts";
+import type { Start } from "../choosing/library.ts";
 import { createApi } from "./api.ts";
 import { soundResult } from "./checks.ts";
 import { commandContext, createContext, toolContext } from "./context.ts";

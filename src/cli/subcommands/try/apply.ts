@@ -5,7 +5,12 @@ import { replaceFile } from "../../../base/write-file.ts";
 import { stateDirOf } from "../../../config/folders.ts";
 import { SessionManager } from "../../../history/session-manager.ts";
 import { CHANGES_ENTRY } from "../../../protocol/changes.ts";
-import { CHECKPOINT_ENTRY, type ChangesData, type CheckpointData, openCheckpoints } from "../../../session/undo.ts";
+import {
+  CHECKPOINT_ENTRY,
+  type ChangesData,
+  type CheckpointData,
+  openCheckpoints,
+} from "../../../session/moving/undo.ts";
 import type { Attempt } from "./attempt.ts";
 import { patchOf } from "./compare.ts";
 import type { Trial } from "./trial.ts";

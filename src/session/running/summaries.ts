@@ -1,14 +1,14 @@
-import { Retrier } from "../agent/retrier.ts";
-import { resultOf } from "../ai/stream.ts";
-import type { BranchPreparation, CompactionPreparation } from "../history/compaction/plan.ts";
+import { Retrier } from "../../agent/retrier.ts";
+import { resultOf } from "../../ai/stream.ts";
+import type { BranchPreparation, CompactionPreparation } from "../../history/compaction/plan.ts";
 import {
   type BranchSummaryResult,
   type CompactionResult,
   compact,
   type SummaryOptions,
   summarizeBranch,
-} from "../history/compaction/summarize.ts";
-import type { AgentSession } from "./agent-session.ts";
+} from "../../history/compaction/summarize.ts";
+import type { AgentSession } from "../agent-session.ts";
 
 export function summarizeOlder(
   session: AgentSession,

@@ -1,9 +1,9 @@
-import { outputLimitsFor } from "../history/compaction/limits.ts";
-import { convertToLlm } from "../history/messages.ts";
-import type { ToolEnvironment } from "../tools/environment.ts";
-import type { SeenFiles } from "../tools/seen.ts";
-import { Jobs } from "../workspace/jobs.ts";
-import type { AgentSession } from "./agent-session.ts";
+import { outputLimitsFor } from "../../history/compaction/limits.ts";
+import { convertToLlm } from "../../history/messages.ts";
+import type { ToolEnvironment } from "../../tools/environment.ts";
+import type { SeenFiles } from "../../tools/seen.ts";
+import { Jobs } from "../../workspace/jobs.ts";
+import type { AgentSession } from "../agent-session.ts";
 import { type Rights, Site } from "./site.ts";
 
 /** What one session's tools work with. A child session has jobs of its own, on its parent's site. */

@@ -1,19 +1,19 @@
 // Leaving the current place: for another entry of the tree, or for another session.
 import fs from "node:fs";
-import { textOf } from "../ai/messages.ts";
-import { UserError } from "../base/errors.ts";
-import { resolveUserPath } from "../config/folders.ts";
-import type { ExtensionEvent } from "../extensions/events.ts";
-import { prepareBranchSummary } from "../history/compaction/plan.ts";
-import type { BranchSummaryResult } from "../history/compaction/summarize.ts";
-import type { BranchSummaryEntry, SessionEntry } from "../history/entries.ts";
-import { importSession, SessionManager } from "../history/session-manager.ts";
-import type { CommandOf } from "../protocol/commands.ts";
-import type { ResultOf } from "../protocol/results.ts";
-import type { AgentSession } from "./agent-session.ts";
-import { typedText } from "./inbox.ts";
+import { textOf } from "../../ai/messages.ts";
+import { UserError } from "../../base/errors.ts";
+import { resolveUserPath } from "../../config/folders.ts";
+import type { ExtensionEvent } from "../../extensions/events.ts";
+import { prepareBranchSummary } from "../../history/compaction/plan.ts";
+import type { BranchSummaryResult } from "../../history/compaction/summarize.ts";
+import type { BranchSummaryEntry, SessionEntry } from "../../history/entries.ts";
+import { importSession, SessionManager } from "../../history/session-manager.ts";
+import type { CommandOf } from "../../protocol/commands.ts";
+import type { ResultOf } from "../../protocol/results.ts";
+import type { AgentSession } from "../agent-session.ts";
+import { typedText } from "../running/inbox.ts";
+import { openStored, sessionDirOf } from "../storage.ts";
 import { replaceHistory } from "./renewal.ts";
-import { openStored, sessionDirOf } from "./storage.ts";
 import { Timeline } from "./timeline.ts";
 
 const DONE = { cancelled: false } as const;
@@ -107,7 +107,7 @@ export function navigateTree(
 
     const { customInstructions, replaceInstructions, label } = { ...asked, ...decision };
     const write = async (): Promise<BranchSummaryResult> =>
-      (await import("./summaries.ts")).summarizeLeftBranch(
+      (await import("../running/summaries.ts")).summarizeLeftBranch(
         session,
         left,
         { customInstructions, replaceInstructions },

@@ -1,14 +1,14 @@
-import { messageOf, UserError } from "../base/errors.ts";
-import { didYouMean } from "../base/suggest.ts";
-import { inProgram } from "../config/resource.ts";
-import { discoverResources, type Resources, slashCommandsOf } from "../config/resources.ts";
-import { expandSkillCommand } from "../config/skills.ts";
-import { expandPromptTemplate } from "../config/templates.ts";
-import type { Builtin } from "../extensions/builtin.ts";
-import type { ExtensionEvent } from "../extensions/events.ts";
-import type { SlashCommandInfo } from "../protocol/results.ts";
-import type { AgentSession } from "./agent-session.ts";
-import type { ExtensionRuntime } from "./extending/runtime.ts";
+import { messageOf, UserError } from "../../base/errors.ts";
+import { didYouMean } from "../../base/suggest.ts";
+import { inProgram } from "../../config/resource.ts";
+import { discoverResources, type Resources, slashCommandsOf } from "../../config/resources.ts";
+import { expandSkillCommand } from "../../config/skills.ts";
+import { expandPromptTemplate } from "../../config/templates.ts";
+import type { Builtin } from "../../extensions/builtin.ts";
+import type { ExtensionEvent } from "../../extensions/events.ts";
+import type { SlashCommandInfo } from "../../protocol/results.ts";
+import type { AgentSession } from "../agent-session.ts";
+import type { ExtensionRuntime } from "../extending/runtime.ts";
 
 export type Start = Omit<ExtensionEvent<"session_start">, "type">;
 
@@ -213,7 +213,7 @@ export class Library {
   }
 
   private async requireRuntime(): Promise<ExtensionRuntime> {
-    const { ExtensionRuntime } = await import("./extending/runtime.ts");
+    const { ExtensionRuntime } = await import("../extending/runtime.ts");
     this.runtime ??= new ExtensionRuntime(this.session);
     return this.runtime;
   }

@@ -1,12 +1,12 @@
-import type { AgentTool } from "../agent/tool.ts";
-import { UserError } from "../base/errors.ts";
-import { wildcard } from "../base/format.ts";
-import { didYouMean } from "../base/suggest.ts";
-import { inProgram, type SourceInfo } from "../config/resource.ts";
-import type { ToolInfo, ToolTraits } from "../extensions/tool.ts";
-import { estimateTextTokens } from "../history/compaction/estimate.ts";
-import { BUILTIN_TOOLS, type BuiltinToolName } from "../tools/declarations.ts";
-import type { AgentSession } from "./agent-session.ts";
+import type { AgentTool } from "../../agent/tool.ts";
+import { UserError } from "../../base/errors.ts";
+import { wildcard } from "../../base/format.ts";
+import { didYouMean } from "../../base/suggest.ts";
+import { inProgram, type SourceInfo } from "../../config/resource.ts";
+import type { ToolInfo, ToolTraits } from "../../extensions/tool.ts";
+import { estimateTextTokens } from "../../history/compaction/estimate.ts";
+import { BUILTIN_TOOLS, type BuiltinToolName } from "../../tools/declarations.ts";
+import type { AgentSession } from "../agent-session.ts";
 
 const USUAL_TOOLS = ["read", "bash", "edit", "write"];
 

@@ -1,10 +1,10 @@
-import { messageOf } from "../base/errors.ts";
-import { stateDirOf } from "../config/folders.ts";
-import type { SessionManager } from "../history/session-manager.ts";
-import type { Changes, FileChange } from "../protocol/changes.ts";
-import { CHANGES_ENTRY } from "../protocol/changes.ts";
-import type { Checkpoints, Recording } from "../workspace/checkpoints/checkpoints.ts";
-import type { AgentSession } from "./agent-session.ts";
+import { messageOf } from "../../base/errors.ts";
+import { stateDirOf } from "../../config/folders.ts";
+import type { SessionManager } from "../../history/session-manager.ts";
+import type { Changes, FileChange } from "../../protocol/changes.ts";
+import { CHANGES_ENTRY } from "../../protocol/changes.ts";
+import type { Checkpoints, Recording } from "../../workspace/checkpoints/checkpoints.ts";
+import type { AgentSession } from "../agent-session.ts";
 
 /** Stored before a prompt's first write, so that a run which is killed can be undone too. */
 export const CHECKPOINT_ENTRY = "belay.checkpoint";
@@ -20,7 +20,7 @@ export interface ChangesData extends Changes {
 }
 
 export async function openCheckpoints(history: SessionManager, agentDir: string): Promise<Checkpoints> {
-  const { Checkpoints } = await import("../workspace/checkpoints/checkpoints.ts");
+  const { Checkpoints } = await import("../../workspace/checkpoints/checkpoints.ts");
   const file = history.getSessionFile();
   return new Checkpoints({
     cwd: history.getCwd(),

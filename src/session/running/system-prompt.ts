@@ -1,13 +1,13 @@
 import fs from "node:fs";
-import { messageOf } from "../base/errors.ts";
-import { packagePath } from "../base/package.ts";
-import { resolveUserPath } from "../config/folders.ts";
-import { type ContextFile, findContextFiles, readInstructions, readPromptFile } from "../config/instructions.ts";
-import { formatSkillsForPrompt } from "../config/skills.ts";
-import type { SystemPromptOptions } from "../extensions/events.ts";
-import type { Workspace } from "../workspace/workspace.ts";
-import type { AgentSession } from "./agent-session.ts";
-import type { SessionTool } from "./toolbox.ts";
+import { messageOf } from "../../base/errors.ts";
+import { packagePath } from "../../base/package.ts";
+import { resolveUserPath } from "../../config/folders.ts";
+import { type ContextFile, findContextFiles, readInstructions, readPromptFile } from "../../config/instructions.ts";
+import { formatSkillsForPrompt } from "../../config/skills.ts";
+import type { SystemPromptOptions } from "../../extensions/events.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
+import type { AgentSession } from "../agent-session.ts";
+import type { SessionTool } from "../tooling/toolbox.ts";
 
 /** What the user has told the model. It is read once, so that the prompt stays the same and caches hold. */
 export interface Instructions {

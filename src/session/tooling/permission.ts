@@ -1,8 +1,8 @@
 // The only two questions that the sandbox ever puts to the user.
-import type { CheckedCall } from "../agent/tool-calls.ts";
-import { Approvals } from "../workspace/sandbox/approvals.ts";
-import { commandKind } from "../workspace/sandbox/command-kind.ts";
-import type { AgentSession } from "./agent-session.ts";
+import type { CheckedCall } from "../../agent/tool-calls.ts";
+import { Approvals } from "../../workspace/sandbox/approvals.ts";
+import { commandKind } from "../../workspace/sandbox/command-kind.ts";
+import type { AgentSession } from "../agent-session.ts";
 
 const ONCE = "Yes, this once";
 const NO = "No";

@@ -1,5 +1,5 @@
-import type { AssistantMessageEvent, StreamOptions } from "../ai/contract.ts";
-import type { Context, Message } from "../ai/messages.ts";
+import type { AssistantMessageEvent, StreamOptions } from "../../ai/contract.ts";
+import type { Context, Message } from "../../ai/messages.ts";
 import {
   clampThinkingLevel,
   fullName,
@@ -7,13 +7,13 @@ import {
   type Model,
   THINKING_LEVELS,
   type ThinkingLevel,
-} from "../ai/model.ts";
-import { ModelRegistry } from "../ai/registry.ts";
-import type { RetryPolicy } from "../ai/retry.ts";
-import { chooseInitialModel, NO_MODEL_HELP, resolveScope, type ScopedModel } from "../ai/select-model.ts";
-import { UserError } from "../base/errors.ts";
-import type { ResultOf } from "../protocol/results.ts";
-import type { AgentSession } from "./agent-session.ts";
+} from "../../ai/model.ts";
+import { ModelRegistry } from "../../ai/registry.ts";
+import type { RetryPolicy } from "../../ai/retry.ts";
+import { chooseInitialModel, NO_MODEL_HELP, resolveScope, type ScopedModel } from "../../ai/select-model.ts";
+import { UserError } from "../../base/errors.ts";
+import type { ResultOf } from "../../protocol/results.ts";
+import type { AgentSession } from "../agent-session.ts";
 
 /** Which model a session talks to, how hard it thinks, and how it is asked. */
 export class ModelChoice {

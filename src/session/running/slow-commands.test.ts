@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
-import { scratchFolder } from "../../test/support/folders.ts";
-import { createBashTool, createToolEnvironment, Jobs } from "../tools/index.ts";
+import { scratchFolder } from "../../../test/support/folders.ts";
+import { createBashTool, createToolEnvironment, Jobs } from "../../tools/index.ts";
 import { SlowCommands } from "./slow-commands.ts";
 
 async function promoted(command) {

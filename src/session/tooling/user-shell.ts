@@ -1,6 +1,6 @@
-import type { CommandOf } from "../protocol/commands.ts";
-import type { BashResult } from "../protocol/results.ts";
-import type { AgentSession } from "./agent-session.ts";
+import type { CommandOf } from "../../protocol/commands.ts";
+import type { BashResult } from "../../protocol/results.ts";
+import type { AgentSession } from "../agent-session.ts";
 
 /** Runs the commands that the user types. They are not confined, and may overlap a run. */
 export class UserShell {
@@ -28,7 +28,7 @@ export class UserShell {
     signal: AbortSignal,
   ): Promise<BashResult> {
     const { workbench, feed, inbox, extensions } = this.session;
-    const { runUserCommand } = await import("../tools/user-command.ts");
+    const { runUserCommand } = await import("../../tools/user-command.ts");
     const onDelta = (delta: string): void => feed.emit({ type: "bash_execution_update", id, delta });
     const taken = await extensions?.guards.interceptCommand(command, excludeFromContext === true);
     const env = { ...workbench.user, workspace: taken?.workspace ?? workbench.user.workspace };

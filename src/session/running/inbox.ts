@@ -1,11 +1,11 @@
-import { MessageQueue } from "../agent/queue.ts";
-import { type InputContent, textOf, type UserMessage } from "../ai/messages.ts";
-import { ExitStatus, UserError } from "../base/errors.ts";
-import type { ExtensionEvent } from "../extensions/events.ts";
-import type { BashExecutionMessage, CustomMessage } from "../history/messages.ts";
-import type { CommandOf } from "../protocol/commands.ts";
-import type { Disposition } from "../protocol/results.ts";
-import type { AgentSession } from "./agent-session.ts";
+import { MessageQueue } from "../../agent/queue.ts";
+import { type InputContent, textOf, type UserMessage } from "../../ai/messages.ts";
+import { ExitStatus, UserError } from "../../base/errors.ts";
+import type { ExtensionEvent } from "../../extensions/events.ts";
+import type { BashExecutionMessage, CustomMessage } from "../../history/messages.ts";
+import type { CommandOf } from "../../protocol/commands.ts";
+import type { Disposition } from "../../protocol/results.ts";
+import type { AgentSession } from "../agent-session.ts";
 
 export type Input = UserMessage | CustomMessage;
 export type Delivery = "steer" | "followUp";
@@ -134,7 +134,7 @@ export class Inbox {
   private async compose({ message, images = [], attachments = [], pastes }: Prompt): Promise<UserMessage> {
     const content: InputContent[] = [{ type: "text", text: message }];
     for (const { path, firstLine, lastLine } of attachments) {
-      const { readAttachment } = await import("../tools/attachment.ts");
+      const { readAttachment } = await import("../../tools/attachment.ts");
       const lines = firstLine ? { start: firstLine, end: lastLine } : undefined;
       content.push(...(await readAttachment(this.session.workbench.user, path, lines)));
     }

@@ -1,18 +1,18 @@
 import os from "node:os";
 import path from "node:path";
-import { ExitStatus, UserError } from "../base/errors.ts";
-import { isWithin } from "../base/paths.ts";
-import type { SecretMasker } from "../base/secrets.ts";
-import { CONFIG_DIR_NAME } from "../config/folders.ts";
-import type { SandboxMode } from "../config/settings-schema.ts";
-import { keylessEnv } from "../extensions/environment.ts";
-import type { Confinement, Launch } from "../workspace/confinement.ts";
-import { createLocalWorkspace, type LocalWorkspace, type LocalWorkspaceOptions } from "../workspace/local.ts";
-import { Sandbox } from "../workspace/sandbox/sandbox.ts";
-import type { Workspace } from "../workspace/workspace.ts";
-import type { AgentSession } from "./agent-session.ts";
+import { ExitStatus, UserError } from "../../base/errors.ts";
+import { isWithin } from "../../base/paths.ts";
+import type { SecretMasker } from "../../base/secrets.ts";
+import { CONFIG_DIR_NAME } from "../../config/folders.ts";
+import type { SandboxMode } from "../../config/settings-schema.ts";
+import { keylessEnv } from "../../extensions/environment.ts";
+import type { Confinement, Launch } from "../../workspace/confinement.ts";
+import { createLocalWorkspace, type LocalWorkspace, type LocalWorkspaceOptions } from "../../workspace/local.ts";
+import { Sandbox } from "../../workspace/sandbox/sandbox.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
+import type { AgentSession } from "../agent-session.ts";
+import { sessionsRootOf } from "../storage.ts";
 import { createMasker } from "./masker.ts";
-import { sessionsRootOf } from "./storage.ts";
 
 type Env = Record<string, string | undefined>;
 

@@ -1,12 +1,12 @@
 // Getting a model where there is none: signing in, or running one on this machine.
-import { login, loginChoices, logout } from "../ai/auth/login.ts";
-import type { LoginCallbacks } from "../ai/auth/sign-in.ts";
-import { prepareEmbeddedModel } from "../ai/local/prepare.ts";
-import type { Model } from "../ai/model.ts";
-import { UserError } from "../base/errors.ts";
-import { formatSize } from "../base/truncate.ts";
-import type { CommandOf } from "../protocol/commands.ts";
-import type { AgentSession } from "./agent-session.ts";
+import { login, loginChoices, logout } from "../../ai/auth/login.ts";
+import type { LoginCallbacks } from "../../ai/auth/sign-in.ts";
+import { prepareEmbeddedModel } from "../../ai/local/prepare.ts";
+import type { Model } from "../../ai/model.ts";
+import { UserError } from "../../base/errors.ts";
+import { formatSize } from "../../base/truncate.ts";
+import type { CommandOf } from "../../protocol/commands.ts";
+import type { AgentSession } from "../agent-session.ts";
 
 export async function signIn(
   session: AgentSession,

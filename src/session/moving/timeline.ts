@@ -1,10 +1,10 @@
-import { ExitStatus, UserError } from "../base/errors.ts";
-import type { CustomEntry, SessionEntry } from "../history/entries.ts";
-import type { SessionManager } from "../history/session-manager.ts";
-import type { Restoration } from "../protocol/changes.ts";
-import { CHANGES_ENTRY } from "../protocol/changes.ts";
-import type { ResultOf } from "../protocol/results.ts";
-import { typedText } from "./inbox.ts";
+import { ExitStatus, UserError } from "../../base/errors.ts";
+import type { CustomEntry, SessionEntry } from "../../history/entries.ts";
+import type { SessionManager } from "../../history/session-manager.ts";
+import type { Restoration } from "../../protocol/changes.ts";
+import { CHANGES_ENTRY } from "../../protocol/changes.ts";
+import type { ResultOf } from "../../protocol/results.ts";
+import { typedText } from "../running/inbox.ts";
 import { CHECKPOINT_ENTRY, type ChangesData, type CheckpointData, openCheckpoints } from "./undo.ts";
 
 /** Stores a move of the leaf, which would otherwise be lost at exit. An undo notes the leaf that it left, for redo. */

@@ -1,8 +1,8 @@
 import path from "node:path";
-import { decodeText } from "../base/text.ts";
-import { CONTEXT_FILE_NAMES, type ContextFile, MAX_INSTRUCTION_BYTES } from "../config/instructions.ts";
-import { readWhole, type Workspace } from "../workspace/workspace.ts";
-import type { AgentSession } from "./agent-session.ts";
+import { decodeText } from "../../base/text.ts";
+import { CONTEXT_FILE_NAMES, type ContextFile, MAX_INSTRUCTION_BYTES } from "../../config/instructions.ts";
+import { readWhole, type Workspace } from "../../workspace/workspace.ts";
+import type { AgentSession } from "../agent-session.ts";
 import { type Instructions, loadInstructions } from "./system-prompt.ts";
 
 /** For work on another machine: the user's own instructions without their path, and those of the folder over there. */

@@ -1,6 +1,6 @@
-import type { Turn } from "../agent/loop.ts";
-import { textOf, toolCallsOf } from "../ai/messages.ts";
-import type { SessionChoices } from "./options.ts";
+import type { Turn } from "../../agent/loop.ts";
+import { textOf, toolCallsOf } from "../../ai/messages.ts";
+import type { SessionChoices } from "../options.ts";
 
 type Limits = Pick<SessionChoices, "maxTurns" | "maxCost" | "maxTimeMs">;
 

@@ -1,10 +1,10 @@
-import { type AgentToolResult, errorResult } from "../agent/tool.ts";
-import type { CheckedCall } from "../agent/tool-calls.ts";
-import type { InputContent } from "../ai/messages.ts";
-import { messageOf } from "../base/errors.ts";
-import { formatSize, truncateHead } from "../base/truncate.ts";
-import { BUILTIN_TOOLS, type BuiltinToolName } from "../tools/declarations.ts";
-import type { AgentSession } from "./agent-session.ts";
+import { type AgentToolResult, errorResult } from "../../agent/tool.ts";
+import type { CheckedCall } from "../../agent/tool-calls.ts";
+import type { InputContent } from "../../ai/messages.ts";
+import { messageOf } from "../../base/errors.ts";
+import { formatSize, truncateHead } from "../../base/truncate.ts";
+import { BUILTIN_TOOLS, type BuiltinToolName } from "../../tools/declarations.ts";
+import type { AgentSession } from "../agent-session.ts";
 import { withSecretsRestored } from "./placeholders.ts";
 
 /** Tools that cut their own output get room for their note about it. */

@@ -1,5 +1,5 @@
-import type { CustomMessage } from "../history/messages.ts";
-import type { JobInfo, Jobs } from "../workspace/jobs.ts";
+import type { CustomMessage } from "../../history/messages.ts";
+import type { JobInfo, Jobs } from "../../workspace/jobs.ts";
 import { note } from "./inbox.ts";
 
 /** Longer than most builds. A command that outlasts it may be a server, which would hold the run up for ever. */

@@ -1,8 +1,8 @@
-import { UserError } from "../base/errors.ts";
-import { convertToLlm } from "../history/messages.ts";
-import type { Outcome, SessionEvent } from "../protocol/events.ts";
-import type { JobInfo } from "../workspace/jobs.ts";
-import type { AgentSession } from "./agent-session.ts";
+import { UserError } from "../../base/errors.ts";
+import { convertToLlm } from "../../history/messages.ts";
+import type { Outcome, SessionEvent } from "../../protocol/events.ts";
+import type { JobInfo } from "../../workspace/jobs.ts";
+import type { AgentSession } from "../agent-session.ts";
 import { Budget, type Usage } from "./budget.ts";
 import { type Input, note } from "./inbox.ts";
 import { Run } from "./run.ts";

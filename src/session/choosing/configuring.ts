@@ -1,10 +1,10 @@
-import { UserError } from "../base/errors.ts";
-import { conform, describeProblems, problemsOf, type Schema } from "../base/schema.ts";
-import { didYouMean } from "../base/suggest.ts";
-import { updateSettings } from "../config/settings.ts";
-import { SETTINGS_SCHEMA } from "../config/settings-schema.ts";
-import { saveTrust, untrustedWarning } from "../config/trust.ts";
-import type { AgentSession } from "./agent-session.ts";
+import { UserError } from "../../base/errors.ts";
+import { conform, describeProblems, problemsOf, type Schema } from "../../base/schema.ts";
+import { didYouMean } from "../../base/suggest.ts";
+import { updateSettings } from "../../config/settings.ts";
+import { SETTINGS_SCHEMA } from "../../config/settings-schema.ts";
+import { saveTrust, untrustedWarning } from "../../config/trust.ts";
+import type { AgentSession } from "../agent-session.ts";
 
 const TRUST = "Trust it";
 const NOT_NOW = "Not this time";

@@ -1,14 +1,14 @@
-import { fullName } from "../ai/model.ts";
-import { ExitStatus, messageOf, UserError } from "../base/errors.ts";
-import type { EventResult } from "../extensions/events.ts";
-import { estimateAllTokens } from "../history/compaction/estimate.ts";
-import { type CompactionSettings, scaleCompaction, shouldCompact } from "../history/compaction/limits.ts";
-import type { CompactionPreparation } from "../history/compaction/plan.ts";
-import type { CompactionResult as Summary } from "../history/compaction/summarize.ts";
-import type { CompactionEntry } from "../history/entries.ts";
-import type { CompactionReason } from "../protocol/events.ts";
-import type { CompactionResult } from "../protocol/results.ts";
-import type { AgentSession } from "./agent-session.ts";
+import { fullName } from "../../ai/model.ts";
+import { ExitStatus, messageOf, UserError } from "../../base/errors.ts";
+import type { EventResult } from "../../extensions/events.ts";
+import { estimateAllTokens } from "../../history/compaction/estimate.ts";
+import { type CompactionSettings, scaleCompaction, shouldCompact } from "../../history/compaction/limits.ts";
+import type { CompactionPreparation } from "../../history/compaction/plan.ts";
+import type { CompactionResult as Summary } from "../../history/compaction/summarize.ts";
+import type { CompactionEntry } from "../../history/entries.ts";
+import type { CompactionReason } from "../../protocol/events.ts";
+import type { CompactionResult } from "../../protocol/results.ts";
+import type { AgentSession } from "../agent-session.ts";
 
 const MAX_FRUITLESS_ROUNDS = 2;
 /** A round that leaves more than this share of the context has gained nothing. */
@@ -22,7 +22,7 @@ function settingsOf({ settings, models }: AgentSession): CompactionSettings {
 
 /** Keeps at most `share` of the context. Undefined if there is nothing to summarise. */
 async function prepare(session: AgentSession, share: number): Promise<CompactionPreparation | undefined> {
-  const { prepareCompaction } = await import("../history/compaction/plan.ts");
+  const { prepareCompaction } = await import("../../history/compaction/plan.ts");
   const { messages } = session;
   const settings = settingsOf(session);
   const keepRecentTokens = Math.min(settings.keepRecentTokens, Math.floor(estimateAllTokens(messages) * share));

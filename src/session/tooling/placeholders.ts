@@ -1,8 +1,8 @@
-import type { CheckedCall } from "../agent/tool-calls.ts";
-import { isRecord } from "../base/schema.ts";
-import type { SecretMasker } from "../base/secrets.ts";
-import { decodeText } from "../base/text.ts";
-import { readWhole, type Workspace } from "../workspace/workspace.ts";
+import type { CheckedCall } from "../../agent/tool-calls.ts";
+import { isRecord } from "../../base/schema.ts";
+import type { SecretMasker } from "../../base/secrets.ts";
+import { decodeText } from "../../base/text.ts";
+import { readWhole, type Workspace } from "../../workspace/workspace.ts";
 
 const MAX_FILE_BYTES = 64 * 2 ** 20;
 

@@ -1,12 +1,12 @@
 // A reload and a change of session are one procedure: extensions stop, the parts are replaced, extensions start.
-import type { ProjectConfig } from "../config/project.ts";
-import { discoverResources, type Resources } from "../config/resources.ts";
-import type { SessionChange } from "../extensions/events.ts";
-import type { SessionManager } from "../history/session-manager.ts";
-import type { AgentSession } from "./agent-session.ts";
-import { loadInstructions } from "./system-prompt.ts";
-import { Toolbox } from "./toolbox.ts";
-import { Workbench } from "./workbench.ts";
+import type { ProjectConfig } from "../../config/project.ts";
+import { discoverResources, type Resources } from "../../config/resources.ts";
+import type { SessionChange } from "../../extensions/events.ts";
+import type { SessionManager } from "../../history/session-manager.ts";
+import type { AgentSession } from "../agent-session.ts";
+import { loadInstructions } from "../running/system-prompt.ts";
+import { Toolbox } from "../tooling/toolbox.ts";
+import { Workbench } from "../tooling/workbench.ts";
 
 interface Project {
   config: ProjectConfig;

@@ -1,6 +1,6 @@
-import type { ModelRegistry } from "../ai/registry.ts";
-import { loadMaskingKey, SecretMasker, secretsInEnvironment } from "../base/secrets.ts";
-import { stateDirOf } from "../config/folders.ts";
+import type { ModelRegistry } from "../../ai/registry.ts";
+import { loadMaskingKey, SecretMasker, secretsInEnvironment } from "../../base/secrets.ts";
+import { stateDirOf } from "../../config/folders.ts";
 
 /** Kept with the registry, which holds the other secrets and is shared by a session, its children and its exports. */
 const added = new WeakMap<ModelRegistry, Set<string>>();
