@@ -52,7 +52,7 @@ test("limits are read in their usual spellings", () => {
 });
 
 test.each([
-  [["--thinkng", "x"], /Did you mean "--thinking"/],
+  [["--modle", "x"], /Did you mean "--model"/],
   [["-z"], /Unknown flag -z/],
   [["--model", "--print"], /--model needs a value/],
   [["--sandbox", "none"], /Choose from read-only, workspace, off/],

@@ -3,6 +3,7 @@ import { plainText } from "../base/plain-text.ts";
 import { VERSION } from "../base/version.ts";
 import { getAgentDir } from "../config/folders.ts";
 import { parseArguments } from "./arguments.ts";
+import { print } from "./print.ts";
 import { runSession } from "./run-session.ts";
 import { findSubcommand, runSubcommand } from "./subcommands.ts";
 
@@ -24,11 +25,6 @@ async function main(argv: string[]): Promise<number> {
   if (flags.export !== undefined) return (await import("./export.ts")).runExport(parsed, location);
   if (flags.mode === "acp") return (await import("./acp.ts")).runAcpMode(parsed, location);
   return runSession(argv, parsed, location);
-}
-
-function print(text: string): number {
-  process.stdout.write(`${text}\n`);
-  return ExitStatus.done;
 }
 
 function report(error: unknown): number {

@@ -24,6 +24,7 @@ export async function runTerminal(invocation: Invocation, connect: Connect): Pro
       await session?.detach();
       return "";
     },
+    isHosted: () => session?.isHosted === true,
     prompts: () => promptsOf(invocation.parsed, "", config.cwd),
     pickSession: flags.resume,
     theme: flags["use-theme"],

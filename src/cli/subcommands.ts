@@ -1,3 +1,4 @@
+import { distance } from "fastest-levenshtein";
 import { codeOf, messageOf, UserError } from "../base/errors.ts";
 import type { ConfigLocation } from "../config/settings.ts";
 
@@ -107,7 +108,15 @@ export function findSubcommand(argv: string[]): Invocation | undefined {
     index < end && (/^--(offline$|agent-dir($|=))/.test(word) || argv[index - 1] === "--agent-dir");
   const [name = "", ...args] = argv.filter((word, index) => !isGlobal(word, index));
   const subcommand = Object.hasOwn(SUBCOMMANDS, name) ? SUBCOMMANDS[name] : undefined;
+  if (!subcommand && args.length === 0) refuseMisspelling(name);
   return subcommand && { name, subcommand, args };
+}
+
+/** A lone word is a fine prompt, unless it is long enough to be recognised as a subcommand with one slip in it. */
+function refuseMisspelling(word: string): void {
+  const meant = /^[a-z]{5,}$/.test(word) && Object.keys(SUBCOMMANDS).find((name) => distance(name, word) === 1);
+  if (meant)
+    throw new UserError(`Did you mean "belay ${meant}"? To send "${word}" to the model, use belay -- ${word}.`);
 }
 
 export async function runSubcommand({ name, subcommand, args }: Invocation, location: ConfigLocation): Promise<number> {
@@ -115,6 +124,6 @@ export async function runSubcommand({ name, subcommand, args }: Invocation, loca
     return await (await subcommand.load()).run(args, location);
   } catch (error) {
     if (!String(codeOf(error)).startsWith("ERR_PARSE_ARGS")) throw error;
-    throw new UserError(`${messageOf(error).split(". ")[0]}. See belay ${name} --help.`);
+    throw new UserError(`${messageOf(error).split(/\.\s/)[0]}. See belay ${name} --help.`);
   }
 }

@@ -45,7 +45,7 @@ test("applies the smallest passing diff, as one step that can be undone", async 
   writeFiles(user.cwd, { draft: "fixed, and never committed\n" });
 
   const { stdout } = await user.belay(...TRY, "-n", "3", "--models", "first,second", "fix it");
-  expect(stdout).toMatch(/^1 +test\/first +passed +2 +\+10 -1 +\$0\.0000 +[\d.]+s$/m);
+  expect(stdout).toMatch(/^1 +test\/first +passed +2 +\+10 -1 +- +[\d.]+s$/m);
   expect(stdout).toMatch(/^2 +test\/second +passed +2 +\+1 -2 /m);
   expect(stdout).toMatch(/^3 +test\/first +failed /m);
   expect(git("status", "--short")).toBe(" M code.txt\n D old\n?? draft\n");

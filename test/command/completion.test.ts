@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { expect, test } from "vitest";
-import { newUser } from "../support/user.ts";
+import { CLI, newUser } from "../support/user.ts";
 
 const isMissing = (shell) => !process.env.CI && spawnSync(shell, ["--version"]).error !== undefined;
 
@@ -18,6 +18,12 @@ test("bash completes commands, flags and choices", async () => {
   const script = (completion) =>
     [completion, complete("doc"), complete("--sandb"), complete("--sandbox", "r")].join("\n");
   expect(await inShell("bash", script)).toBe("doctor\n--sandbox\nread-only\n");
+});
+
+test("bash completes a subcommand's own actions and options", async () => {
+  const script = (completion) => `belay() { node ${CLI} "$@"; }\n${completion}
+    for line in "auth logo" "sessions --her"; do COMP_WORDS=(belay $line); COMP_CWORD=2; _belay; echo "\${COMPREPLY[*]}"; done`;
+  expect(await inShell("bash", script)).toBe("logout\n--here\n");
 });
 
 test.skipIf(isMissing("fish"))("fish completes choices", async () => {

@@ -11,6 +11,7 @@ test("a sound set-up passes, with the sandbox tried and no key shown or request 
 test.each([
   ["broken settings", { "settings.json": "{\n,}" }, 1, /fail configuration .*settings\.json:2/],
   ["no model", { "models.json": {}, "settings.json": {} }, 1, /fail credentials .*three ways/],
+  ["a broken extension", { "extensions/a.ts": "export default (" }, 1, /fail extensions .*a\.ts.*ok {3}sandbox/s],
   ["a misspelt key", { "settings.json": { them: "dark" } }, 0, /note configuration .*Did you mean "theme"/],
   ["an unknown key binding", { "keybindings.json": { "app.exitt": "ctrl+q" } }, 0, /note keybindings .*app\.exit"/],
   ["keys that others can read", { "auth.json": {} }, 0, /chmod 600/],
@@ -19,4 +20,10 @@ test.each([
     status,
     stdout: expect.stringMatching(stdout),
   });
+});
+
+test("a local server that is down is named", async () => {
+  const user = await newUser();
+  await user.model.close();
+  expect((await user.run(["doctor"])).stdout).toContain(`Nothing listens at ${user.model.url}`);
 });

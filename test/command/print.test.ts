@@ -59,6 +59,13 @@ test("a subcommand's unknown option is a usage error that points to its help", a
   expect([run.status, run.stderr]).toEqual([2, "Unknown option '--nope'. See belay sessions --help.\n"]);
 });
 
+test("a misspelt subcommand is not sent to the model", async () => {
+  const user = await newUser();
+  expect(await user.run(["docter"])).toMatchObject({ status: 2, stderr: expect.stringContaining("belay doctor") });
+  await user.belay("--", "docter");
+  expect(user.model.requests).toHaveLength(1);
+});
+
 describe("the system prompt", () => {
   test("is short, and stacks the user's files", async () => {
     const user = await newUser({

@@ -4,7 +4,8 @@ import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
-import { scratchFolder } from "../support/folders.ts";
+import manifest from "../../package.json" with { type: "json" };
+import { scratchFolder, writeFiles } from "../support/folders.ts";
 import { call } from "../support/model-server.ts";
 import { newUser } from "../support/user.ts";
 
@@ -37,10 +38,20 @@ test(`a packed tarball installs globally in under ${MAX_INSTALLED_MB} MB`, async
   expect(Number.parseInt(await run("du", ["-sk", "global"], { cwd }), 10) / 1024).toBeLessThan(MAX_INSTALLED_MB);
 });
 
-test("a git URL installs into a project, with its libraries", async () => {
+test("a git URL installs into a project, with its libraries and their types", async () => {
   const cwd = scratchFolder({ "package.json": {} });
   await run("npm", ["install", GIT_URL], { cwd });
   await expectToWork(path.join(cwd, "node_modules/.bin/belay"));
+  const entries = Object.keys(manifest.exports).filter((name) => !name.endsWith(".json"));
+  const imports = entries.map((name, index) => `export * as layer${index} from "${path.join("belay-agent", name)}";`);
+  const compilerOptions = { strict: true, module: "nodenext", noEmit: true, types: ["node"], skipLibCheck: false };
+  writeFiles(cwd, { "all.mts": imports.join("\n"), "tsconfig.json": { compilerOptions } });
+  await run(
+    "npm",
+    ["install", ...["typebox", "@types/node"].map((name) => `${name}@${manifest.devDependencies[name]}`)],
+    { cwd },
+  );
+  expect(await run(path.join(PACKAGE, "node_modules/.bin/tsc"), [], { cwd }).catch((error) => error.stdout)).toBe("");
   const script = 'console.log(typeof (await import("belay-agent")).createAgentSession)';
   expect(await run(process.execPath, ["--input-type=module", "-e", script], { cwd })).toBe("function\n");
 });

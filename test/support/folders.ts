@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import { onTestFinished } from "vitest";
+import { onTestFinished, vi } from "vitest";
 
 /** Writes files under `root`. A value that is neither text nor bytes is written as JSON. */
 export function writeFiles(root, files) {
@@ -17,7 +17,8 @@ export function writeFiles(root, files) {
 /** A folder that is deleted after the test. It is not under /tmp, which the sandbox leaves writable. */
 export function scratchFolder(files = {}) {
   const root = fs.realpathSync(fs.mkdtempSync("/var/tmp/belay-test-"));
-  onTestFinished(() => fs.rmSync(root, { recursive: true, force: true, maxRetries: 10 }));
+  // A process that has just been told to end may still be writing there.
+  onTestFinished(() => vi.waitFor(() => fs.rmSync(root, { recursive: true, force: true }), { timeout: 10_000 }));
   writeFiles(root, files);
   return root;
 }

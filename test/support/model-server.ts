@@ -11,7 +11,7 @@ import { serveOnLoopback } from "./loopback.ts";
  * A request without tools is taken for a summary, and gets `summary`.
  */
 export async function modelServer(replies, { summary = "## Goal\nThe summary." } = {}) {
-  const model = { replies: [...replies], requests: [], summaries: [], url: "" };
+  const model = { replies: [...replies], requests: [], summaries: [], url: "", close: () => server.close() };
   const server = http.createServer(async (request, response) => {
     const raw = await text(request).catch(() => "");
     if (!raw) return response.writeHead(404).end();

@@ -42,8 +42,7 @@ const OPTIONS = {
   "min-expiry": { type: "string" },
 } as const;
 
-type Parsed = ReturnType<typeof parseArgs<{ options: typeof OPTIONS; allowPositionals: true }>>;
-type Flags = Parsed["values"];
+type Flags = ReturnType<typeof parseArgs<{ options: typeof OPTIONS; allowPositionals: true }>>["values"];
 type Command = (registry: ModelRegistry, provider: string, flags: Flags) => Promise<number>;
 
 const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
@@ -148,16 +147,8 @@ function list(registry: ModelRegistry, all: boolean): number {
   return print(formatTable([["provider", "name", "credential"], ...rows]));
 }
 
-function parse(args: string[]): Parsed {
-  try {
-    return parseArgs({ args, options: OPTIONS, allowPositionals: true });
-  } catch (error) {
-    throw new UserError(`${messageOf(error).split(". ")[0]}. See \`belay auth --help\`.`);
-  }
-}
-
 export async function run(args: string[], context: { agentDir: string; cwd: string }): Promise<number> {
-  const { values: flags, positionals } = parse(args);
+  const { values: flags, positionals } = parseArgs({ args, options: OPTIONS, allowPositionals: true });
   if (flags.help) return print(HELP.trimEnd());
   const [name = "list", named = flags.provider, ...extra] = positionals;
   // The extra word is not repeated, since it is most likely a key.

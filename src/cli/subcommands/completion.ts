@@ -15,6 +15,12 @@ const SCRIPTS: Record<string, (flags: [string, Flag][], commands: Record<string,
   bash: (flags, commands) => [
     "_belay() {",
     '  local word="${COMP_WORDS[COMP_CWORD]}" choices=',
+    '  case "$((COMP_CWORD > 1)) ${COMP_WORDS[1]}" in',
+    ...Object.entries(commands).map(
+      ([name, command]) =>
+        `    "1 ${name}") COMPREPLY=($(compgen -W "${wordsOf(name, command)}" -- "$word")); return ;;`,
+    ),
+    "  esac",
     '  case "${COMP_WORDS[COMP_CWORD-1]}" in',
     ...flags.flatMap(([name, { choices }]) => (choices ? [`    --${name}) choices="${choices.join(" ")}" ;;`] : [])),
     `    *) [[ $word == -* ]] && choices="${flags.map(([name]) => `--${name}`).join(" ")}"`,
@@ -26,6 +32,11 @@ const SCRIPTS: Record<string, (flags: [string, Flag][], commands: Record<string,
   ],
   zsh: (flags, commands) => [
     "_belay() {",
+    '  case "$((CURRENT > 2)) $words[2]" in',
+    ...Object.entries(commands).map(
+      ([name, command]) => `    "1 ${name}") compadd -- ${wordsOf(name, command)}; _files; return ;;`,
+    ),
+    "  esac",
     "  _arguments \\",
     ...flags.map(([name, { help, value, choices }]) => {
       const values = choices ? `(${choices.join(" ")})` : "_files";
@@ -39,12 +50,22 @@ const SCRIPTS: Record<string, (flags: [string, Flag][], commands: Record<string,
     ...Object.entries(commands).map(
       ([name, { help }]) => `complete -c belay -n __fish_use_subcommand -a ${name} -d ${quoted(help)}`,
     ),
+    ...Object.entries(commands).map(
+      ([name, command]) =>
+        `complete -c belay -n '__fish_seen_subcommand_from ${name}' -a ${quoted(wordsOf(name, command).replace("$(", "("))}`,
+    ),
     ...flags.map(([name, { help, value, choices }]) => {
       const values = choices ? ` -x -a ${quoted(choices.join(" "))}` : value ? " -r" : "";
-      return `complete -c belay -l ${name}${values} -d ${quoted(help)}`;
+      return `complete -c belay -n ${quoted(`not __fish_seen_subcommand_from ${Object.keys(commands).join(" ")}`)} -l ${name}${values} -d ${quoted(help)}`;
     }),
   ],
 };
+
+/** Shell code for what may follow a subcommand: the actions in its usage, and the options that its help names. */
+function wordsOf(name: string, { usage }: Subcommand): string {
+  const actions = /^[a-z|]+$/.test(usage) ? usage.split("|") : [];
+  return [...actions, `$(belay ${name} --help | grep -oE -e '--[a-z-]+' | sort -u)`].join(" ");
+}
 
 /** Single quotes, in the one form that all three shells read alike. */
 function quoted(text: string): string {

@@ -1,5 +1,7 @@
 import { spawnSync } from "node:child_process";
+import { once } from "node:events";
 import fs from "node:fs";
+import net from "node:net";
 import path from "node:path";
 import { parseArgs } from "node:util";
 import { fullName } from "../../ai/model.ts";
@@ -9,6 +11,7 @@ import { ExitStatus, messageOf } from "../../base/errors.ts";
 import { shellQuote } from "../../base/format.ts";
 import { shortId } from "../../base/ids.ts";
 import { plainText } from "../../base/plain-text.ts";
+import { isLoopback } from "../../base/proxy.ts";
 import { VERSION } from "../../base/version.ts";
 import { makePrivateFolder } from "../../base/write-file.ts";
 import { stateDirOf } from "../../config/folders.ts";
@@ -48,13 +51,15 @@ export async function run(args: string[], location: ConfigLocation): Promise<num
 async function* examine(location: ConfigLocation): AsyncGenerator<Finding> {
   yield* checkPrograms();
   yield* checkTerminal(location);
-  let session: AgentSession;
-  try {
-    session = await openSession({ ...location, sessionManager: SessionManager.inMemory(location.cwd) });
-  } catch (error) {
-    yield ["fail", "configuration", `${messageOf(error)}\nThe remaining checks need that fixed first.`];
+  const open = (noExtensions: boolean): Promise<AgentSession | string> =>
+    openSession({ ...location, noExtensions, sessionManager: SessionManager.inMemory(location.cwd) }).catch(messageOf);
+  const withExtensions = await open(false);
+  const session = typeof withExtensions === "string" ? await open(true) : withExtensions;
+  if (typeof session === "string") {
+    yield ["fail", "configuration", `${session}\nThe remaining checks need that fixed first.`];
     return;
   }
+  if (typeof withExtensions === "string") yield ["fail", "extensions", withExtensions];
   try {
     yield* checkConfiguration(session);
     yield* checkCredentials(session);
@@ -120,12 +125,27 @@ async function* checkCredentials({ models: { model, registry }, config }: AgentS
   const auth = model && (await registry.getApiKeyAndHeaders(model));
   if (!model || !auth) yield ["fail", "credentials", NO_MODEL_HELP];
   else if (!auth.ok) yield ["fail", "credentials", auth.error];
-  else
+  else yield ["ok", "credentials", `${fullName(model)} (${registry.getProviderAuthStatus(model.provider).label})`];
+  if (model && (await isLocalAndDown(model.baseUrl))) {
     yield [
-      "ok",
-      "credentials",
-      `${fullName(model)}, key from ${registry.getProviderAuthStatus(model.provider).label ?? "nowhere: it needs none"}`,
+      "fail",
+      "model server",
+      `Nothing listens at ${model.baseUrl}. Start the server, or correct baseUrl in models.json.`,
     ];
+  }
+}
+
+/** Only a server on this machine is tried, so that the check tells nobody else that it ran. */
+async function isLocalAndDown(address: string): Promise<boolean> {
+  const url = URL.parse(address);
+  if (!url?.port || !isLoopback(url)) return false;
+  const socket = net.connect(Number(url.port), url.hostname.replace(/[[\]]/g, ""));
+  return once(socket, "connect")
+    .then(
+      () => false,
+      () => true,
+    )
+    .finally(() => socket.destroy());
 }
 
 async function* checkSandbox(session: AgentSession): AsyncGenerator<Finding> {

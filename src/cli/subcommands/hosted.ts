@@ -117,7 +117,7 @@ function tableOf(sessions: Located[]): string {
   const rows = sessions.map(({ id, status, cost, cwd, name, firstMessage }) => [
     shortId(id),
     STATES[status],
-    formatCost(cost ?? 0),
+    cost ? formatCost(cost) : "-",
     abbreviateHome(cwd),
     excerpt(name ?? firstMessage, 60),
   ]);

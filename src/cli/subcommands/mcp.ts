@@ -225,12 +225,8 @@ const COMMANDS = new Map(Object.entries({ add, list, remove, login, logout }));
 function parse(args: string[]): { flags: Flags; words: string[] } {
   const { tokens } = parseArgs({ args, options: OPTIONS, strict: false, tokens: true });
   const end = tokens.filter(({ kind }) => kind === "positional")[2]?.index ?? args.length;
-  try {
-    const { values, positionals } = parseArgs({ args: args.slice(0, end), options: OPTIONS, allowPositionals: true });
-    return { flags: values, words: [...positionals, ...args.slice(end)] };
-  } catch (error) {
-    throw new UserError(`${messageOf(error).split(/\.\s/)[0]}. See \`belay mcp --help\`.`);
-  }
+  const { values, positionals } = parseArgs({ args: args.slice(0, end), options: OPTIONS, allowPositionals: true });
+  return { flags: values, words: [...positionals, ...args.slice(end)] };
 }
 
 export async function run(args: string[], location: ConfigLocation): Promise<number> {

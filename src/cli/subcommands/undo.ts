@@ -45,7 +45,7 @@ interface Action {
 
 export const undo = runnable({
   applies: (timeline) => timeline.canUndo,
-  nothingToDo: "There is nothing to undo: no stored session has changed a file in this folder.",
+  nothingToDo: "There is nothing to undo: no recent session has changed a file in this folder.",
   async perform(timeline) {
     const { files, editorText = "" } = await timeline.undo();
     return reportRestoration(`Undid: ${editorText.split("\n")[0]?.slice(0, 100)}`, files);
@@ -61,7 +61,7 @@ export const redo = runnable({
 export const diff = runnable({
   applies: (timeline) => timeline.canUndo,
   readOnly: true,
-  nothingToDo: "No stored session has changed a file in this folder.",
+  nothingToDo: "No recent session has changed a file in this folder.",
   async perform(timeline, all) {
     const { files } = await timeline.diff(all ? "session" : "last");
     const patches = files.map(({ patch }) => (patch.endsWith("\n") ? patch : `${patch}\n`)).join("");
@@ -80,7 +80,11 @@ function runnable(action: Action): Runnable {
         tell(action.nothingToDo);
         return ExitStatus.done;
       }
-      if (!file) throw new UserError(action.nothingToDo, ExitStatus.failed);
+      if (!file)
+        throw new UserError(
+          `${action.nothingToDo} For one older than the last ${SESSIONS_SEARCHED}, use --session.`,
+          ExitStatus.failed,
+        );
       const located = action.readOnly ? undefined : await hostOfFile(location.agentDir, file);
       if (located) return performInHost(action, await openHosted(located));
       const history = SessionManager.open(file, { readOnly: action.readOnly });
@@ -126,7 +130,7 @@ function reportRestoration(heading: string, { restored, kept, unsaved }: Restora
   return say(
     [
       heading,
-      ...restored.map((path) => `  restored  ${path}`),
+      ...restored.map((path) => `  ${fs.existsSync(path) ? "restored" : "removed "}  ${path}`),
       ...kept.map((path) => `  kept      ${path} (changed since the run)`),
       ...unsaved.map(({ path, reason }) => `  not saved ${path} (${reason})`),
     ].join("\n"),

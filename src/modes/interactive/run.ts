@@ -19,6 +19,8 @@ export interface InteractiveOptions {
   pickSession?: boolean;
   /** Outranks the `theme` setting. */
   theme?: string;
+  /** Whether the session runs on without this terminal, so that there is nothing to resume. */
+  isHosted?(): boolean;
   /** Hands the session over or lets go of it, and says what to tell the user. */
   detach?(handle: SessionHandle): Promise<string>;
 }
@@ -47,7 +49,10 @@ export async function runInteractive(options: InteractiveOptions): Promise<numbe
     if (ending?.parting === undefined) await handle?.close();
   }
   const { sessionFile, sessionId, messages } = app.state;
-  const resume = sessionFile && messages.length > 0 ? dim(` To resume: belay --session ${plainText(sessionId)}`) : "";
+  const resume =
+    sessionFile && messages.length > 0 && !options.isHosted?.()
+      ? dim(` To resume: belay --session ${plainText(sessionId)}`)
+      : "";
   const parting = ending.parting === undefined ? resume : plainText(ending.parting);
   if (parting) app.terminal.write(`\n${parting}\n`);
   return ending.status;

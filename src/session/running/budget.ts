@@ -1,5 +1,6 @@
 import type { Turn } from "../../agent/loop.ts";
 import { textOf, toolCallsOf } from "../../ai/messages.ts";
+import { plural } from "../../base/format.ts";
 import type { SessionChoices } from "../options.ts";
 
 type Limits = Pick<SessionChoices, "maxTurns" | "maxCost" | "maxTimeMs">;
@@ -75,7 +76,7 @@ export class Budget {
     const { maxTurns, maxCost } = this.limits;
     const spent = this.used.cost;
     if (maxTurns && this.turns >= maxTurns)
-      return `Stopped after ${this.turns} turns (--max-turns). Go on with belay -c.`;
+      return `Stopped after ${plural(this.turns, "turn")} (--max-turns). Go on with belay -c.`;
     if (maxCost && spent >= maxCost)
       return `Stopped after spending $${spent.toFixed(4)} (--max-cost). Go on with belay -c.`;
     return this.msLeft === 0 ? this.timeReason : (this.stuckOn ?? this.parent?.exhausted());

@@ -61,7 +61,7 @@ async function compactAs(
     const fromExtension = made === decision?.compaction;
     const id = history.appendCompaction(summary, firstKeptEntryId, tokensBefore, details, fromExtension, usage);
     const compactionEntry = history.getLeafEntry() as CompactionEntry;
-    const result = { ...made, firstKeptEntryId: firstKeptEntryId ?? id };
+    const result = { ...made, firstKeptEntryId: firstKeptEntryId ?? id, estimatedTokensAfter: session.contextTokens() };
     session.announceContext("compaction");
     feed.emit({ type: "compaction_end", ...about, result, aborted: false });
     await hooks?.emit({ type: "session_compact", ...about, compactionEntry, fromExtension });

@@ -61,7 +61,7 @@ export class Run {
     }
     return {
       type: "agent_settled",
-      aborted: outcome.status === "interrupted",
+      aborted: outcome.status === "interrupted" && this.signal.aborted,
       outcome,
       cost: session.spent - spentBefore,
       changes,

@@ -6,7 +6,7 @@ import { applyReplacements, type Replacement } from "./plan.ts";
 export interface ChangeDetails {
   /** For display. Each line is `+`, `-` or a space, its number, a space and its text. A long diff is cut. */
   diff: string;
-  /** A unified diff of the whole change, or empty if that would be over 256 KB. */
+  /** A unified diff of the whole change, or empty if that would be over 64 KB. */
   patch: string;
   /** In the new file. Undefined if nothing changed. */
   firstChangedLine?: number;
@@ -24,10 +24,10 @@ interface Line {
 }
 
 const CONTEXT_LINES = 3;
+/** Details are stored and are repeated in five events, and nobody reads more than this. The checkpoint has it all. */
 const DIFF_LIMITS = { maxLines: 1000, maxBytes: 64 * 1024 };
 /** The rest of a longer region counts as changed, without being looked at. */
 const MAX_COMPARED_LINES = 50_000;
-const MAX_PATCH_CHARACTERS = 256 * 1024;
 /** Past either limit, a region is shown as removed and added whole. */
 const EFFORT = { maxEditLength: 2000, timeout: 200 };
 
@@ -138,7 +138,7 @@ function displayOf(hunks: Line[][]): string {
 
 function patchOf(name: string, hunks: Line[][]): string {
   const size = hunks.flat().reduce((sum, { text }) => sum + text.length + 1, 0);
-  if (size === 0 || size > MAX_PATCH_CHARACTERS) return "";
+  if (size === 0 || size > DIFF_LIMITS.maxBytes) return "";
   const range = (start: number, count: number): string => `${count === 0 ? start - 1 : start},${count}`;
   const bodies = hunks.map((hunk) => {
     const { oldNumber, newNumber } = hunk[0] as Line;

@@ -1,4 +1,4 @@
-import type { HLJSApi } from "highlight.js";
+import type { HLJSApi, LanguageFn } from "highlight.js";
 import { theme } from "./current.ts";
 import { findLanguage, LANGUAGES } from "./languages.ts";
 import type { ThemeColor } from "./palettes.ts";
@@ -47,7 +47,7 @@ function toHtml(code: string, language: string): string {
   highlighter ??= require("highlight.js/lib/core") as HLJSApi;
   const grammar = LANGUAGES[language];
   if (grammar && !highlighter.listLanguages().includes(language))
-    highlighter.registerLanguage(language, grammar.load());
+    highlighter.registerLanguage(language, grammar.load() as LanguageFn);
   return highlighter.highlight(code, { language, ignoreIllegals: true }).value;
 }
 

@@ -1,10 +1,8 @@
-import type { LanguageFn } from "highlight.js";
-
 interface Language {
   /** File extensions and other names by which code blocks call it. */
   aliases: string;
   /** `require` keeps highlighting synchronous, and the bundler still runs a grammar only when it is called for. */
-  load(): LanguageFn;
+  load(): (highlighter: never) => object;
 }
 
 export const LANGUAGES: Readonly<Record<string, Language>> = {

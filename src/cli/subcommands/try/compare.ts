@@ -27,7 +27,7 @@ function rowOf(attempt: Attempt): string[] {
     attempt.failure === undefined ? "passed" : attempt.outcome?.status === "limit" ? "limit" : "failed",
     String(attempt.files.length),
     `+${linesOf(attempt, "added")} -${linesOf(attempt, "removed")}`,
-    `$${attempt.cost.toFixed(4)}`,
+    attempt.cost > 0 ? `$${attempt.cost.toFixed(4)}` : "-",
     `${(attempt.durationMs / 1000).toFixed(1)}s`,
   ];
 }

@@ -208,9 +208,9 @@ export class Conversation {
     } else if (!aborted && errorMessage && reason !== "manual") this.#add(note(errorMessage, "warning"));
   }
 
-  #closeRun({ outcome, changes, cost }: SessionEvent & { type: "agent_settled" }): void {
+  #closeRun({ outcome, aborted, changes, cost }: SessionEvent & { type: "agent_settled" }): void {
     this.#settle();
-    if (outcome.status === "interrupted") this.#add(note("Stopped."));
+    if (outcome.status === "interrupted") this.#add(note(aborted ? "Stopped." : "Paused."));
     else if (outcome.status !== "done")
       this.#add(note(outcome.reason, outcome.status === "failed" ? "error" : "warning"));
     for (const piece of closingPieces(changes, cost, Date.now() - (this.#startedAt ?? Date.now()))) this.#add(piece);
