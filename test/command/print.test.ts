@@ -119,6 +119,7 @@ describe("the exit status", () => {
     ["a missing file", {}, ["@absent.txt"], 2, /absent\.txt does not exist/],
     ["broken settings", { config: { "settings.json": "{\n,}" } }, [], 2, /settings\.json:2/],
     ["no model", { config: { "models.json": {}, "settings.json": {} } }, [], 2, /three ways/],
+    ["no key", {}, ["--model", "anthropic/claude-sonnet-4-5"], 2, /Set ANTHROPIC_API_KEY/],
     ["a cost limit without prices", {}, ["--max-cost", "1"], 2, /no known price/],
     ["--max-turns", { replies: [everNew()] }, ["--max-turns", "2"], 3, /after 2 turns/],
     ["--max-cost", { replies: [everNew()], model: PRICED }, ["--max-cost", "0.25"], 3, /\$0\.3000/],

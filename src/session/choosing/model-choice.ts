@@ -49,6 +49,14 @@ export class ModelChoice {
     return `--max-cost cannot hold, because ${fullName(this.model)} has no known price. Give it a "cost" in models.json.`;
   }
 
+  /** A key that is missing is a fault of the set-up, which is said before a run starts. */
+  async requireCredentials(): Promise<void> {
+    const { model, registry } = this;
+    if (!model || this.session.options.stream || registry.hasConfiguredAuth(model)) return;
+    const auth = await registry.getApiKeyAndHeaders(model);
+    if (!auth.ok) throw new UserError(auth.error);
+  }
+
   required(): Model {
     if (!this.model) throw new UserError(NO_MODEL_HELP);
     return this.model;

@@ -40,7 +40,9 @@ export class Inbox {
   /** Starts a run with the prompt or, in a busy session, queues it as `whenBusy` says. */
   async submit(prompt: Prompt, whenBusy?: Delivery, origin: Origin = {}): Promise<Disposition> {
     const message = await this.interpret(prompt, this.session.work.isIdle ? undefined : whenBusy, origin);
-    return message ? this.deliver(message, whenBusy) : "handled";
+    if (!message) return "handled";
+    await this.session.models.requireCredentials();
+    return this.deliver(message, whenBusy);
   }
 
   /** Queues the prompt even in an idle session, where it waits for the next run. */
