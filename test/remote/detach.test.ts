@@ -38,7 +38,7 @@ describe("--detach", () => {
     const reply = held("finished");
     const user = await hostingUser({ replies: [reply], model: { cost: { input: 1000, output: 0 } } });
     const id = (await user.belay("--detach", "the \x1b[31mtask")).stdout.trim();
-    expect((await user.belay("ps")).stdout).toMatch(/^ID +STATE.*\n\S+ +working +\$0\.00 +\S+project +the task\n$/);
+    expect((await user.belay("ps")).stdout).toMatch(/^ID +STATE.*\n\S+ +working +- +\S+project +the task\n$/);
     expect(fs.statSync(socketsOf(user)[0]).mode & 0o777).toBe(0o600);
     reply.release();
     await expect.poll(user.ps).toMatchObject([{ id, status: "idle", cost: 0.1 }]);
