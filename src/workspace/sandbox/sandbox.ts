@@ -4,6 +4,7 @@ import { ExitStatus, messageOf, UserError } from "../../base/errors.ts";
 import { isWithin } from "../../base/paths.ts";
 import type { ConfinedLaunch, Confinement, Launch } from "../confinement.ts";
 import type { Parcel } from "../parcel.ts";
+import type { Leave } from "./company.ts";
 import { explainOutcome, WAY_OUT, writableSummary } from "./explain.ts";
 import type { Guard } from "./guard.ts";
 import type { Mechanism, MechanismName } from "./mechanism.ts";
@@ -52,6 +53,7 @@ interface Engine {
   active?: { mechanism: Mechanism; guard: Guard };
   /** Why each mechanism that was tried and failed did so. */
   reasons: string[];
+  leave: Leave | undefined;
 }
 
 /** One policy for file tools, which ask `check`, and for commands, which the kernel holds to it. */
@@ -156,11 +158,13 @@ export class Sandbox implements Confinement {
   async close(): Promise<void> {
     const engine = this.#engine;
     this.#engine = undefined;
-    const active = (await engine)?.active;
+    const opened = await engine;
+    const active = opened?.active;
     active?.guard.check();
     active?.guard.close();
     active?.mechanism.close();
-    if (!this.#options.keepJobs) this.#cachedPolicy?.removeUnusedFolders();
+    // Tidying is a courtesy, so a state folder that cannot be written is no reason to fail.
+    await opened?.leave?.(() => !this.#options.keepJobs && this.#policy.removeUnusedFolders()).catch(() => {});
   }
 
   #objection(access: "read" | "write", real: string): string | undefined {
@@ -203,6 +207,7 @@ export class Sandbox implements Confinement {
 
   async #open(): Promise<Engine> {
     const policy = this.#policy;
+    const leave = await (await import("./company.ts")).joinCompany(policy.stateDir).catch(() => undefined);
     policy.createFolders();
     const reasons: string[] = [];
     const { inherited } = this;
@@ -212,11 +217,15 @@ export class Sandbox implements Confinement {
         // Without denyRead, through which a repository could make every mechanism seem broken.
         const mechanism = await (await load())(policy, policy.rules(this.mode, []), inherited);
         const { Guard } = await import("./guard.ts");
-        return { active: { mechanism, guard: new Guard(policy, mechanism, (report) => this.#tell(report)) }, reasons };
+        return {
+          active: { mechanism, guard: new Guard(policy, mechanism, (report) => this.#tell(report)) },
+          reasons,
+          leave,
+        };
       } catch (error) {
         reasons.push(`${name}: ${messageOf(error)}`);
       }
     }
-    return { reasons };
+    return { reasons, leave };
   }
 }
