@@ -2,6 +2,7 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { SYSTEM } from "../platform/system.ts";
+import { noteLook } from "./remembered.ts";
 
 /** As many as Linux follows. */
 const MAX_LINKS = 40;
@@ -34,6 +35,7 @@ export function ancestorsOf(target: string): string[] {
 
 /** Undefined if nothing is there, or if it has no real path, as with a pipe under /proc. */
 export function realPathOf(target: string): string | undefined {
+  noteLook(target);
   try {
     return fs.existsSync(target) ? fs.realpathSync.native(target) : undefined;
   } catch {

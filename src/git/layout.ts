@@ -1,11 +1,10 @@
 // Finds git's folders by reading files. Running git in a repository could run what a command has planted there.
-import fs from "node:fs";
 import path from "node:path";
 import { ancestorsOf, destinationOf, isWithin } from "../base/paths.ts";
-import { entriesIn, smallText } from "../base/peek.ts";
+import { entriesIn, exists, smallText } from "../base/peek.ts";
 import { valuesOf } from "./config.ts";
 
-type Env = Record<string, string | undefined>;
+type Env = NodeJS.ProcessEnv;
 
 /** The settings files that apply to every repository, in the order in which git reads them. */
 function sharedConfigs(home: string, env: Env): string[] {
@@ -31,7 +30,7 @@ function pointerIn(file: string, prefix: string = ""): string | undefined {
 /** The folder with the HEAD and index of the worktree whose top is `worktree`. */
 export function gitDirOf(worktree: string): string | undefined {
   const dotGit = path.join(worktree, ".git");
-  return fs.existsSync(dotGit) ? (pointerIn(dotGit, "gitdir: ") ?? destinationOf(dotGit)) : undefined;
+  return exists(dotGit) ? (pointerIn(dotGit, "gitdir: ") ?? destinationOf(dotGit)) : undefined;
 }
 
 /** The folder with the hooks and settings, which linked worktrees share. */
@@ -39,7 +38,7 @@ export const commonDirOf = (gitDir: string): string => pointerIn(path.join(gitDi
 
 /** The top of the repository that `cwd` lies in. */
 export function worktreeAround(cwd: string): string | undefined {
-  return ancestorsOf(cwd).find((folder) => fs.existsSync(path.join(folder, ".git")));
+  return ancestorsOf(cwd).find((folder) => exists(path.join(folder, ".git")));
 }
 
 /** The text of the repository's own settings. */
@@ -107,7 +106,7 @@ export const submoduleGitDirsOf = (gitDir: string): string[] => gitDirsIn(path.j
 
 /** A submodule's name may have slashes, so its git folder can lie at any depth. */
 function gitDirsIn(folder: string): string[] {
-  return foldersIn(folder).flatMap((inner) => (fs.existsSync(`${inner}/HEAD`) ? [inner] : gitDirsIn(inner)));
+  return foldersIn(folder).flatMap((inner) => (exists(`${inner}/HEAD`) ? [inner] : gitDirsIn(inner)));
 }
 
 function foldersIn(folder: string): string[] {

@@ -2,6 +2,7 @@
 import { isUtf8 } from "node:buffer";
 import fs from "node:fs";
 import path from "node:path";
+import { statsAt } from "../base/remembered.ts";
 
 export const LOG_NAME = "journal.jsonl";
 
@@ -59,13 +60,7 @@ export function isIntact(folder: string, { saved, size, mtimeMs }: SavedFile): b
 }
 
 /** Undefined also where a folder above is a file, or closed to us. */
-export function statsOf(file: string): fs.Stats | undefined {
-  try {
-    return fs.lstatSync(bytesOf(file), { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
-}
+export const statsOf = (file: string): fs.Stats | undefined => statsAt(bytesOf(file));
 
 export function stampFrom(stats: fs.Stats | undefined): Stamp {
   if (!stats) return null;

@@ -1,13 +1,19 @@
 import path from "node:path";
 import { destinationOf, isWithin } from "../base/paths.ts";
+import { entryAt } from "../base/peek.ts";
 import { SYSTEM_PATH } from "../base/process.ts";
 import type { Owner } from "../processes/owner.ts";
-import type { Launch } from "../workspace/confinement.ts";
 import { findLauncher, gateLimits, SCOPES_SINCE } from "./landlock-launcher.ts";
-import { type Mechanism, mountPoints, namespaceEnv, proven, standInFile, trustedProgram } from "./mechanism.ts";
-
-import { type Env, entryAt } from "./paths.ts";
-import { graphicsDevices } from "./places.ts";
+import {
+  type Mechanism,
+  mountPoints,
+  namespaceEnv,
+  proven,
+  standInFile,
+  trustedProgram,
+  type Wrapper,
+} from "./mechanism.ts";
+import { type Env, graphicsDevices } from "./places.ts";
 import { isHidden, type Policy, type Rule, ruleFor } from "./policy.ts";
 
 /** Bubblewrap's arguments for the rules, and a key that changes when a mounted path is replaced, which unmounts it. */
@@ -40,7 +46,9 @@ function copyInPlace(rules: Rule[], { copy }: Policy): string[] {
 
 function environmentFor(env: Env, rules: Rule[]): Env {
   // Version managers such as fnm put a link on the PATH that lies among the session's sockets.
-  const reachable = (folder: string): string => (isHidden(ruleFor(rules, folder)) ? destinationOf(folder) : folder);
+  const hidden = rules.filter(isHidden);
+  const reachable = (folder: string): string =>
+    hidden.some((rule) => isWithin(folder, rule.path)) ? destinationOf(folder) : folder;
   const PATH = env.PATH?.split(path.delimiter).map(reachable).join(path.delimiter);
   return { ...namespaceEnv(), ...env, PATH };
 }
@@ -67,14 +75,12 @@ export async function openBubblewrap(policy: Policy, rules: Rule[], owner: Owner
     name: "bubblewrap",
     limits,
     close(): void {},
-    async wrap(launch: Launch, current: Rule[]): Promise<Launch> {
+    wrapperFor(current: Rule[]): Wrapper {
       const { mounts, key } = mountsFor(current, policy, devices);
-      const { argv, cwd, env } = landlock?.wrap(launch, { sparesAbstractSockets: !isScoped }) ?? launch;
-      return {
-        argv: [...(await prefixFor(mounts, key, cwd)), ...argv],
-        cwd,
-        env: environmentFor(env, current),
-        isTimeless,
+      return async (launch) => {
+        const { argv, cwd, env } = landlock?.wrap(launch, { sparesAbstractSockets: !isScoped }) ?? launch;
+        const prefix = await prefixFor(mounts, key, cwd);
+        return { argv: [...prefix, ...argv], cwd, env: environmentFor(env, current), isTimeless };
       };
     },
   });

@@ -1,11 +1,10 @@
-import fs from "node:fs";
 import path from "node:path";
 import { destinationOf, isWithin } from "../base/paths.ts";
-import { entriesIn, smallText } from "../base/peek.ts";
+import { entriesIn, entryAt, exists, smallText } from "../base/peek.ts";
+import { Remembered } from "../base/remembered.ts";
 import { controlFilesOf, templateHooksOf } from "../git/layout.ts";
 import type { Change } from "../journal/change.ts";
 import { riskySettings } from "./git-config.ts";
-import { entryAt } from "./paths.ts";
 import type { Policy } from "./policy.ts";
 
 type ControlFiles = ReturnType<typeof controlFilesOf>;
@@ -20,6 +19,7 @@ export class GitPrograms {
   static readonly PATHS: RegExp =
     /\/\.git(?:\/(?:(?:modules|worktrees)\/(?!.*\/(?:refs|logs)\/).+?\/)?(?:(hooks)(?:\/.*)?|(config)(?:\.worktree)?|commondir))?$/;
   readonly #policy: Policy;
+  readonly #now = new Remembered<[ControlFiles, Map<string, string>]>();
   #own: ControlFiles = { configs: [], hooks: [] };
   /** What git would run in each worktree that commands may have changed, as it was before. */
   readonly #before = new Map<string, Map<string, string>>();
@@ -36,9 +36,12 @@ export class GitPrograms {
   /** Call it before each command. */
   refresh(): void {
     const { root, home, env } = this.#policy;
-    const files = controlFilesOf(root, home, env);
-    this.#own = { ...files, configs: [path.join(root, ".git/config"), ...files.configs] };
-    this.#before.set(root, this.#programsIn(root, files));
+    const [own, programs] = this.#now.get(() => {
+      const files = controlFilesOf(root, home, env);
+      return [{ ...files, configs: [path.join(root, ".git/config"), ...files.configs] }, this.#programsIn(root, files)];
+    });
+    this.#own = own;
+    this.#before.set(root, programs);
   }
 
   objectionTo(change: Change): string | undefined {
@@ -88,7 +91,7 @@ export class GitPrograms {
     if (!GitPrograms.PATHS.test(change.path)) return isGit(change) || path.basename(folder) === "_";
     // A new repository gets the hooks of the user's template before it gets a HEAD.
     const template = isGit(change) && !entryAt(`${folder}/../HEAD`) && templateHooksOf(home, env);
-    return Boolean(template && fs.existsSync(path.join(template, path.basename(change.path))));
+    return Boolean(template && exists(path.join(template, path.basename(change.path))));
   }
 
   /** Git writes settings to a draft and renames that, so they can be judged before they take effect. */

@@ -2,11 +2,11 @@ import path from "node:path";
 import { escapeRegExp, listOf } from "../base/format.ts";
 import { isDotfile, toolVariables } from "../base/home.ts";
 import { isWithin } from "../base/paths.ts";
+import { entryAt } from "../base/peek.ts";
 import type { Change, Denial } from "../journal/change.ts";
 import type { Launch } from "../workspace/confinement.ts";
 import { explainOutcome } from "./explain.ts";
 import { GitPrograms, isGit } from "./git-programs.ts";
-import { entryAt } from "./paths.ts";
 import { type Policy, type Rule, ruleFor, type SandboxMode } from "./policy.ts";
 import { SourceKeeper } from "./source-keeper.ts";
 
@@ -24,7 +24,6 @@ export interface Aftermath {
 /** One command, as the guard wants it confined. */
 export interface Watch {
   launch: Launch;
-  rules: Rule[];
   /** The paths whose changes must wait for `objectionTo`. */
   reviewed: RegExp;
   /** What the model should know about the sandbox's part in the outcome. */
@@ -34,6 +33,7 @@ export interface Watch {
 /** Upholds the part of the policy that mounts cannot express, by refusing single changes before they are made. */
 export class Guard {
   readonly #policy: Policy;
+  readonly #isJournaled: boolean;
   readonly #mode: () => SandboxMode;
   readonly #warn: ((message: string) => void) | undefined;
   readonly #git: GitPrograms;
@@ -42,21 +42,25 @@ export class Guard {
   #source: SourceKeeper | undefined;
   #running = 0;
 
-  constructor(policy: Policy, mode: () => SandboxMode, warn?: (message: string) => void) {
+  /** `isJournaled` says that `objectionTo` will be asked. */
+  constructor(policy: Policy, isJournaled: boolean, mode: () => SandboxMode, warn?: (message: string) => void) {
+    this.#isJournaled = isJournaled;
     this.#policy = policy;
     this.#mode = mode;
     this.#warn = warn;
     this.#git = new GitPrograms(policy);
   }
 
-  /** `isJournaled` says that `objectionTo` will be asked. */
-  watch(launch: Launch, isJournaled: boolean): Watch {
+  /** The policy's rules as the file system stands now. */
+  rules(): Rule[] {
+    return this.#mayBuild ? this.#policy.reviewedRules() : this.#policy.rules(this.#mode());
+  }
+
+  watch(launch: Launch, rules: Rule[]): Watch {
     const [policy, mode] = [this.#policy, this.#mode()];
     const { root, home, env } = policy;
     if (!launch.isRehearsal) policy.noteOpened();
-    // The home folder has no ignore rules that tell a build's files from the user's.
-    const mayBuild = mode === "plan" && isJournaled && !isWithin(home, root);
-    const rules = mayBuild ? policy.reviewedRules() : policy.rules(mode);
+    const mayBuild = this.#mayBuild;
     this.#rules = rules;
     this.#source = mayBuild ? (this.#source ?? new SourceKeeper(root)) : undefined;
     this.#source?.refresh();
@@ -70,7 +74,6 @@ export class Guard {
     const withheld = Object.keys(env).filter((name) => launch.env[name] === undefined && env[name]);
     return {
       launch: { ...launch, env: { ...launch.env, ...toolVariables(home, env) } },
-      rules: isJournaled ? rules.filter((rule) => !rule.holds) : rules,
       reviewed: new RegExp(patterns.join("|")),
       finish: ({ exitCode, outputTail: output, denied }): string | undefined => {
         this.#running--;
@@ -96,6 +99,11 @@ export class Guard {
         return "the shell and other programs act on the home folder's dotfiles";
     }
     return this.#git.objectionTo(change) ?? (this.#mode() === "plan" ? this.#source?.objectionTo(change) : undefined);
+  }
+
+  /** The home folder has no ignore rules that tell a build's files from the user's. */
+  get #mayBuild(): boolean {
+    return this.#mode() === "plan" && this.#isJournaled && !isWithin(this.#policy.home, this.#policy.root);
   }
 
   /** A checkout, a stash or a new start of the repository would stop halfway if these were refused. */

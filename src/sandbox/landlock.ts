@@ -1,9 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import { destinationOf, isWithin } from "../base/paths.ts";
-import { entriesIn } from "../base/peek.ts";
+import { entriesIn, entryAt, exists } from "../base/peek.ts";
 import type { Owner } from "../processes/owner.ts";
-import type { Launch } from "../workspace/confinement.ts";
 import {
   CONNECT_SINCE,
   findLauncher,
@@ -12,8 +11,16 @@ import {
   Right,
   TRUNCATE_SINCE,
 } from "./landlock-launcher.ts";
-import { type Mechanism, mountPoints, namespaceEnv, proven, run, standInVariables, TRIAL } from "./mechanism.ts";
-import { type Env, entryAt } from "./paths.ts";
+import {
+  type Mechanism,
+  mountPoints,
+  namespaceEnv,
+  proven,
+  run,
+  standInVariables,
+  TRIAL,
+  type Wrapper,
+} from "./mechanism.ts";
 import { graphicsDevices, listeningSockets, SERVICE_SOCKET } from "./places.ts";
 import { isHidden, type Policy, type Rule, ruleFor } from "./policy.ts";
 
@@ -77,7 +84,7 @@ function coversFor(rules: Rule[]): { covers: Covers; rest: Rule[] } | undefined 
 function openingsFor(rules: Rule[]): Covers {
   const writable = ["/dev/shm", ...rules.filter((rule) => rule.access === "write").map((rule) => rule.path)];
   const outermost = writable.filter((one) => !writable.some((other) => other !== one && isWithin(one, other)));
-  return outermost.filter((one) => one !== "/" && fs.existsSync(one)).map((path) => ({ kind: "open", path }));
+  return outermost.filter((one) => one !== "/" && exists(one)).map((path) => ({ kind: "open", path }));
 }
 
 /** Commands share Belay's view of processes here, so its own must give nothing away. */
@@ -109,23 +116,24 @@ export async function openLandlock(policy: Policy, rules: Rule[], owner: Owner):
   const canLockRest = canMount && (process.getuid?.() !== 0 || entryAt(policy.cwd)?.uid === 0);
   shieldThisProcess();
 
-  const wrap = async (launch: Launch, current: Rule[]): Promise<Launch> => {
+  const wrapperFor = (current: Rule[]): Wrapper => {
     const { covers = [], rest = current } = (canMount && coversFor(current)) || {};
     const mounts = [...(canLockRest ? openingsFor(current) : []), ...covers];
     const grants = grantsFor(rest, policy, devices, services);
-    const env: Env = { ...(mounts.length > 0 && namespaceEnv()), ...launch.env };
+    const variables = standInVariables(current, policy);
+    for (const file of Object.values(variables)) grants.set(file, Right.read);
     const everything = Right.read | Right.write | Right.connect;
-    if (grants.get(ruleFor(rest, temporary).path) !== everything && fs.existsSync(temporary)) {
+    if (grants.get(ruleFor(rest, temporary).path) !== everything && exists(temporary)) {
       // The temporary folder has holes, so new files need a folder without any.
-      if (!ownTemporary || !fs.existsSync(ownTemporary)) ownTemporary = fs.mkdtempSync(path.join(temporary, "belay-"));
+      // The loop looks at a new one too, so that its loss will be noticed.
+      while (!ownTemporary || !exists(ownTemporary)) ownTemporary = fs.mkdtempSync(path.join(temporary, "belay-"));
       grants.set(ownTemporary, everything);
-      env.TMPDIR = ownTemporary;
+      variables.TMPDIR = ownTemporary;
     }
-    for (const [name, file] of Object.entries(standInVariables(current, policy))) {
-      env[name] = file;
-      grants.set(file, Right.read);
-    }
-    return launcher.wrap({ ...launch, env }, { grants, covers: mounts.length > 0 ? mounts : undefined, forbid });
+    return async (launch) => {
+      const env = { ...(mounts.length > 0 && namespaceEnv()), ...launch.env, ...variables };
+      return launcher.wrap({ ...launch, env }, { grants, covers: mounts.length > 0 ? mounts : undefined, forbid });
+    };
   };
 
   const limits = [
@@ -146,5 +154,5 @@ export async function openLandlock(policy: Policy, rules: Rule[], owner: Owner):
       // What commands left in the temporary folder stays there, as it would anywhere.
     }
   };
-  return proven(owner, { name: "landlock", limits, wrap, close }, rules);
+  return proven(owner, { name: "landlock", limits, wrapperFor, close }, rules);
 }

@@ -1,24 +1,26 @@
 import fs from "node:fs";
 import path from "node:path";
 import { ancestorsOf, destinationOf } from "../base/paths.ts";
+import { entryAt, smallText } from "../base/peek.ts";
 import { SYSTEM_PATH } from "../base/process.ts";
 import { distrustedFolders, programsNamed } from "../base/programs.ts";
 import { makePrivateFolder } from "../base/write-file.ts";
 import type { Owner } from "../processes/owner.ts";
 import type { Launch } from "../workspace/confinement.ts";
-
-import { type Env, entryAt } from "./paths.ts";
-import { npmSettings } from "./places.ts";
+import { type Env, npmSettings } from "./places.ts";
 import { isHidden, type Policy, type Rule, ruleFor } from "./policy.ts";
 
 export type MechanismName = "bubblewrap" | "landlock" | "seatbelt";
+
+export type Wrapper = (launch: Launch) => Promise<Launch>;
 
 /** A way to have the kernel uphold rules. */
 export interface Mechanism {
   name: MechanismName;
   /** What it cannot do on this machine. */
   limits: string[];
-  wrap(launch: Launch, rules: Rule[]): Promise<Launch>;
+  /** The result is `Remembered`, so this sees files only as that allows. */
+  wrapperFor(rules: Rule[]): Wrapper;
   close(): void;
 }
 
@@ -54,7 +56,7 @@ export async function run(owner: Owner, launch: Launch): Promise<string> {
 /** Proves that a mechanism works here, which its presence does not: containers and security modules may forbid it. */
 export async function proven(owner: Owner, mechanism: Mechanism, rules: Rule[]): Promise<Mechanism> {
   try {
-    await run(owner, await mechanism.wrap(TRIAL, rules));
+    await run(owner, await mechanism.wrapperFor(rules)(TRIAL));
     return mechanism;
   } catch (error) {
     mechanism.close();
@@ -65,7 +67,7 @@ export async function proven(owner: Owner, mechanism: Mechanism, rules: Rule[]):
 /** A file with a rule's stand-in text, where no command can change it. */
 export function standInFile({ path: original, standIn = "" }: Rule, policy: Policy): string {
   const file = path.join(policy.stateDir, "stand-ins", original);
-  if (!fs.existsSync(file) || fs.readFileSync(file, "utf8") !== standIn) {
+  if (smallText(file) !== standIn) {
     makePrivateFolder(path.dirname(file));
     fs.writeFileSync(file, standIn, { mode: 0o600 });
   }

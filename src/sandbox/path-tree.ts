@@ -1,11 +1,12 @@
 import fs from "node:fs";
 import path from "node:path";
 import { realPathOf } from "../base/paths.ts";
+import { noteLook } from "../base/remembered.ts";
 
 /** Listing a folder costs about as much as asking for this many names in it. */
 const WORTH_LISTING = 8;
 
-/** Many absolute paths of which few exist. A missing folder or one listing rules out most, and nothing is remembered. */
+/** Many absolute paths of which few exist. A missing folder or one listing rules out most. */
 export class PathTree {
   readonly #path: string;
   readonly #inner = new Map<string, PathTree>();
@@ -36,6 +37,7 @@ export class PathTree {
 
 /** Undefined if the folder cannot be listed, as its files may still be opened. */
 function namesTest(folder: string): ((name: string) => boolean) | undefined {
+  noteLook(folder, true);
   try {
     // Some file systems ignore case, and the way in which an accent is written.
     const names = new Set(fs.existsSync(folder) ? fs.readdirSync(folder).map((name) => name.toLowerCase()) : []);

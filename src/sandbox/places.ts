@@ -2,7 +2,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import { entriesIn } from "../base/peek.ts";
-import type { Env } from "./paths.ts";
+
+export type Env = NodeJS.ProcessEnv;
 
 const words = (text: string): string[] => text.trim().split(/\s+/);
 const under = (folder: string, names: string): string[] => words(names).map((name) => `${folder}/${name}`);

@@ -2,13 +2,19 @@ import path from "node:path";
 import { isDotfile, packageCaches } from "../base/home.ts";
 import { noteOpened } from "../base/opened-folders.ts";
 import { destinationOf, isWithin, realPathOf } from "../base/paths.ts";
-import { entriesIn, smallText } from "../base/peek.ts";
+import { entriesIn, entryAt, smallText } from "../base/peek.ts";
 import { programsNamed } from "../base/programs.ts";
 import { commonDirOf, gitDirOf, locate, repositoryOf, workspaceRootOf } from "../git/layout.ts";
 import { homeFolder, temporaryFolders } from "../platform/system.ts";
 import { PathTree } from "./path-tree.ts";
-import { type Env, entryAt } from "./paths.ts";
-import { controlSockets, credentialStores, listeningSockets, mixedSettings, SERVICE_SOCKET } from "./places.ts";
+import {
+  controlSockets,
+  credentialStores,
+  type Env,
+  listeningSockets,
+  mixedSettings,
+  SERVICE_SOCKET,
+} from "./places.ts";
 
 /** "plan" is "read-only" that lets builds and tests run. */
 export type SandboxMode = "workspace" | "plan" | "read-only";

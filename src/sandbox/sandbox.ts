@@ -3,15 +3,16 @@ import path from "node:path";
 import { ExitStatus, messageOf, UserError } from "../base/errors.ts";
 import { packageCaches } from "../base/home.ts";
 import { destinationOf, expandHome } from "../base/paths.ts";
+import { exists } from "../base/peek.ts";
 import { distrustedFolders, openedToCommands } from "../base/programs.ts";
-import type { Change } from "../journal/change.ts";
+import { Remembered } from "../base/remembered.ts";
+import type { Change, Scrutiny } from "../journal/change.ts";
 import { type SandboxKind, SYSTEM } from "../platform/system.ts";
 import { Owner } from "../processes/owner.ts";
 import type { ConfinedLaunch, Confinement, Launch } from "../workspace/confinement.ts";
 import { objectionTo } from "./file-access.ts";
 import type { Guard } from "./guard.ts";
-import type { Mechanism, MechanismName } from "./mechanism.ts";
-
+import type { Mechanism, MechanismName, Wrapper } from "./mechanism.ts";
 import { credentialStores } from "./places.ts";
 import { isHidden, Policy, type Rule, type SandboxMode, type SandboxOptions } from "./policy.ts";
 
@@ -26,6 +27,11 @@ function noSandbox(reasons: string[]): UserError {
       `${advice} Belay with --sandbox off to run commands with all of your rights.`,
     ExitStatus.failed,
   );
+}
+
+function cannotSetUp(error: unknown): never {
+  const advice = "Try again, or have the user check sandbox.denyRead and sandbox.allowWrite.";
+  throw new UserError(`The sandbox could not be set up (${messageOf(error)}). ${advice}`, ExitStatus.failed);
 }
 
 export interface SandboxDescription {
@@ -45,8 +51,17 @@ const OPENERS: Record<SandboxKind, () => Promise<Opener>> = {
   "sandbox-exec": async () => (await import("./seatbelt.ts")).openSeatbelt,
 };
 
+/** All that confining a command needs to know of the file system. */
+interface Layout {
+  rules: Rule[];
+  /** Without those that the guard upholds alone. */
+  kernelRules: Scrutiny["rules"];
+  wrap: Wrapper;
+  hasFolders: boolean;
+}
+
 interface Engine {
-  active?: { mechanism: Mechanism; guard: Guard; isJournaled: boolean };
+  active?: { mechanism: Mechanism; guard: Guard; isJournaled: boolean; layout: Remembered<Layout> };
   /** Why each mechanism that was tried and failed did so. */
   reasons: string[];
 }
@@ -97,15 +112,14 @@ export class Sandbox implements Confinement {
       return { ...launch, finish: async () => undefined };
     }
     if (reasons.length > 0 && !launch.isRehearsal) this.#warnOfWeakness(active.mechanism.name, reasons);
-    if (!this.#folders.every((folder) => fs.existsSync(folder))) await this.#provide(this.#folders);
+    const { rules, kernelRules, wrap } = await this.#layoutFor(active).catch(cannotSetUp);
     this.#hasWatched = true;
-    const watch = active.guard.watch(launch, active.isJournaled);
-    const wrapped = await active.mechanism.wrap(watch.launch, watch.rules).catch((error: unknown) => {
+    const watch = active.guard.watch(launch, rules);
+    const wrapped = await wrap(watch.launch).catch((error: unknown) => {
       watch.finish({ exitCode: null, outputTail: "" });
-      const advice = "Try again, or have the user check sandbox.denyRead and sandbox.allowWrite.";
-      throw new UserError(`The sandbox could not be set up (${messageOf(error)}). ${advice}`, ExitStatus.failed);
+      return cannotSetUp(error);
     });
-    const scrutiny = { rules: watch.rules.map(({ path, access }) => ({ path, access })), reviewed: watch.reviewed };
+    const scrutiny = { rules: kernelRules, reviewed: watch.reviewed };
     return { ...wrapped, scrutiny, finish: async (aftermath) => watch.finish(aftermath) };
   }
 
@@ -158,10 +172,11 @@ export class Sandbox implements Confinement {
   async #review(change: Change): Promise<string | undefined> {
     const { active } = await this.#start();
     if (!active) return "no sandbox works any more";
+    const { guard } = active;
     if (!this.#hasWatched)
-      active.guard.watch({ argv: [], cwd: "/", env: {} }, true).finish({ exitCode: 0, outputTail: "" });
+      guard.watch({ argv: [], cwd: "/", env: {} }, guard.rules()).finish({ exitCode: 0, outputTail: "" });
     this.#hasWatched = true;
-    return active.guard.objectionTo(change);
+    return guard.objectionTo(change);
   }
 
   /** Says it once a session, but only once for this machine if the cause is a program that is not installed. */
@@ -186,6 +201,22 @@ export class Sandbox implements Confinement {
     return rule;
   }
 
+  async #layoutFor(active: NonNullable<Engine["active"]>): Promise<Layout> {
+    const work = (): Layout => {
+      const rules = active.guard.rules();
+      const upheld = rules.filter((rule) => !(active.isJournaled && rule.holds));
+      return {
+        rules,
+        kernelRules: upheld.map(({ path, access }) => ({ path, access })),
+        wrap: active.mechanism.wrapperFor(upheld),
+        hasFolders: this.#folders.every(exists),
+      };
+    };
+    const now = (): Layout => active.layout.get(work, `${this.mode} ${this.#folders.length}`);
+    const layout = now();
+    return layout.hasFolders ? layout : this.#provide(this.#folders).then(now);
+  }
+
   async #provide(folders: string[]): Promise<void> {
     this.#folders = await this.owner.provide(folders, path.join(this.#policy.stateDir, "sandboxes"));
   }
@@ -205,9 +236,9 @@ export class Sandbox implements Confinement {
         const rules = policy.rules(this.mode, false).filter((rule) => obstacle || !rule.holds);
         const mechanism = await (await OPENERS[name]())(policy, rules, this.owner);
         const { Guard } = await import("./guard.ts");
-        const guard = new Guard(policy, () => this.mode, this.#options.warn);
+        const guard = new Guard(policy, !obstacle, () => this.mode, this.#options.warn);
         if (obstacle && SYSTEM.hasJournal) reasons.push(`the journal: ${obstacle}`);
-        return { active: { mechanism, guard, isJournaled: !obstacle }, reasons };
+        return { active: { mechanism, guard, isJournaled: !obstacle, layout: new Remembered() }, reasons };
       } catch (error) {
         reasons.push(`${name}: ${messageOf(error)}`);
       }

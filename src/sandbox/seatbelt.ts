@@ -1,8 +1,7 @@
 import fs from "node:fs";
 import { destinationOf } from "../base/paths.ts";
 import type { Owner } from "../processes/owner.ts";
-import type { Launch } from "../workspace/confinement.ts";
-import { type Mechanism, proven, standInVariables } from "./mechanism.ts";
+import { type Mechanism, proven, standInVariables, type Wrapper } from "./mechanism.ts";
 import type { Policy, Rule } from "./policy.ts";
 import { seatbeltArguments } from "./seatbelt-profile.ts";
 
@@ -15,10 +14,10 @@ export function openSeatbelt(policy: Policy, rules: Rule[], owner: Owner): Promi
     network: policy.network && !policy.isGated,
     socketFolders: [temporary, ...(policy.root === policy.home ? [] : [policy.root])],
   };
-  const wrap = async (launch: Launch, current: Rule[]): Promise<Launch> => {
+  const wrapperFor = (current: Rule[]): Wrapper => {
     const standIns = standInVariables(current, policy);
     const all = [...current, ...Object.values(standIns).map((path): Rule => ({ path, access: "read" }))];
-    return {
+    return async (launch) => ({
       ...launch,
       argv: [
         SANDBOX_EXEC,
@@ -27,7 +26,7 @@ export function openSeatbelt(policy: Policy, rules: Rule[], owner: Owner): Promi
         ...launch.argv,
       ],
       env: { ...launch.env, TMPDIR: temporary, ...standIns },
-    };
+    });
   };
   // What commands left in the temporary folder stays there, as it would anywhere.
   const close = (): void => fs.rmdir(temporary, () => {});
@@ -35,5 +34,5 @@ export function openSeatbelt(policy: Policy, rules: Rule[], owner: Owner): Promi
     "This mechanism has never been tested on a Mac.",
     "A command cannot signal what an earlier one started.",
   ];
-  return proven(owner, { name: "seatbelt", limits, wrap, close }, rules);
+  return proven(owner, { name: "seatbelt", limits, wrapperFor, close }, rules);
 }

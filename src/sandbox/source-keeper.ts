@@ -1,11 +1,10 @@
 import fs from "node:fs";
 import path from "node:path";
 import { ancestorsOf, isWithin, realPathOf } from "../base/paths.ts";
-import { smallText } from "../base/peek.ts";
+import { entryAt, smallText } from "../base/peek.ts";
 import { Gitignore } from "../git/gitignore.ts";
 import { TrackedFiles } from "../git/tracked.ts";
 import type { Change } from "../journal/change.ts";
-import { entryAt } from "./paths.ts";
 
 /**
  * Lets builds and tests run in plan mode while the source stays as it was. Commands may change what git ignores. They
