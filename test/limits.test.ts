@@ -3,6 +3,7 @@ import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
 import { describe, expect, test } from "vitest";
+import { clientOf, serve as startServer } from "./remote/command.ts";
 import { storedSession } from "./support/history.ts";
 import { bash, call } from "./support/model-server.ts";
 import { newUser, parseLines } from "./support/user.ts";
@@ -154,6 +155,19 @@ describe("RPC", () => {
   });
 });
 
+test.each([
+  ["text", () => "word ".repeat(12 * MB)],
+  ["objects", () => Array(2 * MB).fill({})],
+])("the server refuses more %s than its heap can take, and serves on", async (_, make) => {
+  const { link, url, token } = await startServer(await newUser(), ["--port", "0"], CAPPED);
+  const session = await (await clientOf(link)).create();
+  const command = { type: "prompt", message: make() };
+  const request = { method: "POST", headers: { authorization: `Bearer ${token}` }, body: JSON.stringify(command) };
+  expect((await fetch(`${url}/v1/sessions/${session.state.sessionId}/commands`, request)).status).toBe(413);
+  await expect(session.send(command)).rejects.toThrow(/over the limit|more memory/);
+  expect(await (await clientOf(link)).list()).toHaveLength(1);
+});
+
 describe("the model's reply", () => {
   async function userOf(...steps) {
     const { url, requests } = await serve(...steps);
@@ -265,6 +279,17 @@ describe("a session file", () => {
     const user = await newUser();
     const file = await storedWith(user, `","objects":[${"{},".repeat(4 * MB)}{}],"more":"`);
     expectRefusal(await user.run(["--session", file, "-p", "again"], CAPPED), /entry of 12.*max-old-space-size/);
+  });
+
+  test.each([
+    [30, 2],
+    [4, 0],
+  ])("with a line of %i MB that is all markup ends an export with status %i", async (megabytes, status) => {
+    const user = await newUser();
+    const file = await storedWith(user, "<a&".repeat((megabytes * MB) / 3));
+    const run = await user.run(["--export", file], heapOf(256));
+    expect(run.stderr).toMatch(status ? /entry of 30.*max-old-space-size/ : /^$/);
+    expect(run.status).toBe(status);
   });
 
   test("is refused if its lines together need more memory than there is", async () => {

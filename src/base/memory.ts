@@ -8,7 +8,8 @@ const SMALL_BYTES = 2 ** 21;
 const COPIES_OF_A_LINE = 8;
 /** Entries are held as data, in which a character may take two bytes. */
 const COPIES_OF_ENTRIES = 2.5;
-const BYTES_OF_AN_OBJECT = 64;
+/** What it takes to make an object of a bracket, or to escape a character for a page. */
+const COSTLY = { characters: "{[<&", bytesEach: 64 };
 
 let heapLimit: number | undefined;
 
@@ -22,12 +23,12 @@ const fits = (needed: number): boolean => needed < room();
 /** A limit on a message's size, lowered to what the heap can take. */
 export const withinMemory = (maxBytes: number): number => Math.min(maxBytes, Math.floor(room() / COPIES_OF_A_LINE));
 
-function neededForLine(line: Buffer): number {
+function neededForLine(line: Uint8Array): number {
   let needed = line.length * COPIES_OF_A_LINE;
   if (!fits(needed)) return needed;
-  for (const bracket of Buffer.from("{[")) {
-    for (let at = line.indexOf(bracket); at >= 0; at = line.indexOf(bracket, at + 1)) needed += BYTES_OF_AN_OBJECT;
-  }
+  const extra = new Uint8Array(256);
+  for (const byte of Buffer.from(COSTLY.characters)) extra[byte] = COSTLY.bytesEach;
+  for (let at = 0; at < line.length; at++) needed += extra[line[at] as number] as number;
   return needed;
 }
 
@@ -36,7 +37,7 @@ function refusal(what: string, needed: number): UserError {
   return new UserError(`${what}, which needs more memory than Node may use. ${advice}`);
 }
 
-export const canParse = (line: Buffer): boolean => line.length <= SMALL_BYTES || fits(neededForLine(line));
+export const canParse = (line: Uint8Array): boolean => line.length <= SMALL_BYTES || fits(neededForLine(line));
 
 /** The text of a session's line. */
 export function textToParse(line: Buffer): string {

@@ -38,6 +38,8 @@ export function frameOfJson(json: string, encoding: Encoding): Uint8Array {
 export class FrameReader {
   /** May be changed between frames. A longer frame is refused as soon as its length is known. */
   maxBytes: number;
+  /** Whether there is memory enough to decode a payload. */
+  hasRoomFor: (payload: Uint8Array) => boolean = () => true;
   private chunks: Uint8Array[] = [];
   private held = 0;
   /** The length of the payload that is arriving. */
@@ -58,6 +60,7 @@ export class FrameReader {
         assertFits(this.expected, this.maxBytes);
       } else {
         this.expected = undefined;
+        if (!this.hasRoomFor(bytes)) throw new ProtocolError("too_large", "A frame needs more memory than there is.");
         yield decodePayload(bytes);
       }
     }

@@ -1,6 +1,6 @@
 // Plain HTTP routes, for scripts that need no events.
 import type { IncomingMessage } from "node:http";
-import { withinMemory } from "../../base/memory.ts";
+import { canParse, withinMemory } from "../../base/memory.ts";
 import { isRecord, parseJson } from "../../base/schema.ts";
 import { decodeText } from "../../base/text.ts";
 import { parseClientMessage } from "../../protocol/client-schema.ts";
@@ -72,14 +72,16 @@ async function withLease(
 
 async function readBody(request: IncomingMessage): Promise<object> {
   const chunks: Buffer[] = [];
+  const limit = withinMemory(MAX_FRAME_BYTES);
   let size = 0;
   for await (const chunk of request) {
     size += chunk.length;
-    const limit = withinMemory(MAX_FRAME_BYTES);
     if (size > limit) throw new ProtocolError("too_large", `The body is over ${limit} bytes.`);
     chunks.push(chunk);
   }
-  const body = size === 0 ? {} : parseJson(decodeText(Buffer.concat(chunks)));
+  const bytes = Buffer.concat(chunks);
+  if (!canParse(bytes)) throw new ProtocolError("too_large", "The body needs more memory than the server may use.");
+  const body = size === 0 ? {} : parseJson(decodeText(bytes));
   if (!isRecord(body)) throw new ProtocolError("invalid", "The body must be a JSON object.");
   return body;
 }

@@ -1,5 +1,5 @@
 import { createHash, timingSafeEqual } from "node:crypto";
-import { withinMemory } from "../../base/memory.ts";
+import { canParse, withinMemory } from "../../base/memory.ts";
 import { VERSION } from "../../base/version.ts";
 import { parseClientMessage } from "../../protocol/client-schema.ts";
 import { type Frame, MAX_FRAME_BYTES, MAX_HELLO_BYTES } from "../../protocol/frames.ts";
@@ -67,6 +67,7 @@ export class SessionServer {
       throw new ProtocolError("unauthorized", "The token is missing or wrong. Use the one that belay serve printed.");
     }
     pipe.reader.maxBytes = withinMemory(MAX_FRAME_BYTES);
+    pipe.reader.hasRoomFor = canParse;
     const known = this.peers.get(hello.clientId ?? "");
     known?.moveTo(pipe);
     const peer = known ?? new Peer(this.sessions, pipe);
