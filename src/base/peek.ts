@@ -1,6 +1,7 @@
 // Looks at paths where a command may have left anything. None of these throws or waits.
 import fs from "node:fs";
-import { noteLook, statsAt } from "./remembered.ts";
+import { noteLook } from "./remembered.ts";
+import { statsAt } from "./stats.ts";
 
 const MAX_TEXT_BYTES = 4 << 20;
 

@@ -1,8 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
+import { changedInThisTick, statsAt } from "./stats.ts";
 
-/** A second change within one tick of the file system's clock leaves no trace. Old ones count in whole seconds. */
-const TICK_MS = { usual: 20, old: 2000 };
 /** With more paths than this, checking costs what working it out does. It also ends a circle of links. */
 const MAX_PATHS = 500;
 
@@ -51,15 +50,6 @@ export function noteLook(target: string, isRead = false): void {
   if (link) noteLook(path.isAbsolute(link) ? link : `${folder}/${link}`, isRead);
 }
 
-/** What is at `target` itself, if anything can be seen there. */
-export function statsAt(target: fs.PathLike): fs.Stats | undefined {
-  try {
-    return fs.lstatSync(target, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
-}
-
 function linkAt(target: string): string | undefined {
   try {
     return fs.readlinkSync(target);
@@ -70,10 +60,8 @@ function linkAt(target: string): string | undefined {
 
 const hasContent = ({ stats, isRead }: Look): boolean => isRead || stats?.isSymbolicLink() === true;
 
-function isTooFresh(look: Look, now: number): boolean {
-  const changedAt = (hasContent(look) && look.stats?.ctimeMs) || 0;
-  return Math.abs(now - changedAt) < (changedAt % 1000 === 0 ? TICK_MS.old : TICK_MS.usual);
-}
+const isTooFresh = (look: Look, now: number): boolean =>
+  look.stats !== undefined && hasContent(look) && changedInThisTick(look.stats, now);
 
 function stillHolds([target, look]: [string, Look]): boolean {
   const [then, now] = [look.stats, statsAt(target)];

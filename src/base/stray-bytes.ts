@@ -22,3 +22,6 @@ export function encodeWithStrays(text: string): Buffer {
       : String.fromCharCode(character.charCodeAt(0) - STRAY_BASE);
   return Buffer.from(text.replace(/[^\0-\x7f]/gu, toBytes), "latin1");
 }
+
+/** A path in the form that `node:fs` takes. */
+export const nativePath = (file: string): string | Buffer => (file.isWellFormed() ? file : encodeWithStrays(file));

@@ -1,5 +1,6 @@
 import path from "node:path";
-import { stampFrom, statsOf } from "../journal/entries.ts";
+import { statsAt } from "../base/stats.ts";
+import { stampFrom } from "../journal/entries.ts";
 import type { Blobs } from "./blobs.ts";
 import { byPath, type Change, type Unsaved } from "./change.ts";
 import { generatedNamer, isRebuildable } from "./generated.ts";
@@ -42,7 +43,7 @@ export async function findChanges({ root, blobs, log, endedBy, isJournaled }: Co
   function changeOf(file: string, { before, stamps, left, doubt }: Trail): Change | undefined {
     // What the run made and removed again, or only tried to make, may be someone else's by now.
     if (!before && left === null) return undefined;
-    const found = isRealFolder(path.dirname(file), realFolders) ? statsOf(file) : undefined;
+    const found = isRealFolder(path.dirname(file), realFolders) ? statsAt(file) : undefined;
     // Where case does not count, a file that was renamed only in its case still answers to its old name.
     const stats = found && left === null && !isSpelledSo(root, file) ? undefined : found;
     const stamp = stampFrom(stats);

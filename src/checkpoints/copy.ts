@@ -1,12 +1,14 @@
 // The two ways to give a worker its own version of a workspace.
+
 import fs from "node:fs";
 import path from "node:path";
 import { isWithin } from "../base/paths.ts";
 import { smallText } from "../base/peek.ts";
+import { nativePath } from "../base/stray-bytes.ts";
 import { commonDirOf, gitDirOf } from "../git/layout.ts";
 import { openOverlay } from "../platform/linux/overlay.ts";
 import { pacer } from "./pacer.ts";
-import { linkTarget, namesIn, native, rebased, statsOf } from "./paths.ts";
+import { linkTarget, namesIn, rebased, statsOf } from "./paths.ts";
 import { changeStampOf, modeOf } from "./state.ts";
 
 /** A version of the folder `original`, with uncommitted and ignored files, whose changes stay its own. */
@@ -96,14 +98,14 @@ export async function plainCopy(
       const [file, target] = [path.join(original, name), path.join(folder, name)];
       const stats = file === folder || leadsBack(file) || skips?.(file) ? undefined : statsOf(file);
       if (stats?.isDirectory()) {
-        fs.mkdirSync(native(target));
+        fs.mkdirSync(nativePath(target));
         await copyContent(name);
-        fs.chmodSync(native(target), modeOf(stats));
+        fs.chmodSync(nativePath(target), modeOf(stats));
       } else if (stats?.isSymbolicLink()) {
-        fs.symlinkSync(native(rebased(linkTarget(file), original, folder)), native(target));
+        fs.symlinkSync(nativePath(rebased(linkTarget(file), original, folder)), nativePath(target));
       } else if (stats?.isFile()) {
-        fs.copyFileSync(native(file), native(target), fs.constants.COPYFILE_FICLONE);
-        fs.utimesSync(native(target), stats.atime, stats.mtime);
+        fs.copyFileSync(nativePath(file), nativePath(target), fs.constants.COPYFILE_FICLONE);
+        fs.utimesSync(nativePath(target), stats.atime, stats.mtime);
       } else continue;
       stamps.set(name, { original: stampAt(original, name, stats), copy: stampAt(folder, name) });
       if (pace.isDue()) await pace.rest().then(() => onProgress?.(stamps.size));

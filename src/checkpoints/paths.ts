@@ -2,25 +2,22 @@ import fs from "node:fs";
 import path from "node:path";
 import { codeOf } from "../base/errors.ts";
 import { isWithin } from "../base/paths.ts";
-import { decodeWithStrays, encodeWithStrays } from "../base/stray-bytes.ts";
+import { decodeWithStrays, nativePath } from "../base/stray-bytes.ts";
 import { SYSTEM } from "../platform/system.ts";
 
-/** A path in the form that `fs` takes. A name need not be UTF-8. */
-export const native = (file: string): string | Buffer => (file.isWellFormed() ? file : encodeWithStrays(file));
-
 export function namesIn(folder: string): string[] {
-  const names = fs.readdirSync(native(folder));
+  const names = fs.readdirSync(nativePath(folder));
   return names.some((name) => name.includes("\ufffd"))
-    ? fs.readdirSync(native(folder), "buffer").map(decodeWithStrays)
+    ? fs.readdirSync(nativePath(folder), "buffer").map(decodeWithStrays)
     : names;
 }
 
-export const linkTarget = (link: string): string => decodeWithStrays(fs.readlinkSync(native(link), "buffer"));
+export const linkTarget = (link: string): string => decodeWithStrays(fs.readlinkSync(nativePath(link), "buffer"));
 
 /** What is at `file` itself, or undefined if nothing is. */
 export function statsOf(file: string): fs.Stats | undefined {
   try {
-    return fs.lstatSync(native(file), { throwIfNoEntry: false });
+    return fs.lstatSync(nativePath(file), { throwIfNoEntry: false });
   } catch (error) {
     if (["ENOTDIR", "ELOOP"].includes(codeOf(error) ?? "")) return undefined;
     throw error;

@@ -1,8 +1,10 @@
 // Decides what a move of the files may do, without changing any.
+
 import fs from "node:fs";
 import path from "node:path";
 import { isWithin } from "../base/paths.ts";
 import { bytesAt } from "../base/peek.ts";
+import { nativePath } from "../base/stray-bytes.ts";
 import { isIntact, type SavedFile } from "../journal/entries.ts";
 import { programsByOpenFile } from "../platform/linux/proc.ts";
 import type { UndoChoices } from "../protocol/changes.ts";
@@ -10,7 +12,7 @@ import type { Blobs } from "./blobs.ts";
 import type { Change, Unsaved } from "./change.ts";
 import { isRebuildable } from "./generated.ts";
 import { pacer } from "./pacer.ts";
-import { gitFolderOf, isRealFolder, namesIn, native, statsOf } from "./paths.ts";
+import { gitFolderOf, isRealFolder, namesIn, statsOf } from "./paths.ts";
 import { changeStampOf, inPlace, isSame, MEGABYTE, type State } from "./state.ts";
 
 export type Choices = Pick<UndoChoices, "keep" | "force"> & { take?: string[] | "all" };
@@ -102,7 +104,7 @@ function writersOfSets(root: string, changes: Change[]): Map<string, string> {
 
 /** Goes by the start of the file. */
 function isText(file: string): boolean {
-  const [start, descriptor] = [Buffer.alloc(8192), fs.openSync(native(file), "r")];
+  const [start, descriptor] = [Buffer.alloc(8192), fs.openSync(nativePath(file), "r")];
   try {
     return !start.subarray(0, fs.readSync(descriptor, start)).includes(0);
   } finally {

@@ -3,6 +3,7 @@ import path from "node:path";
 import { shortId } from "../base/ids.ts";
 import { destinationOf, isWithin } from "../base/paths.ts";
 import { parseJson } from "../base/schema.ts";
+import { nativePath } from "../base/stray-bytes.ts";
 import { draftOf, isDraft } from "../base/write-file.ts";
 import { worktreeAround } from "../git/layout.ts";
 import { headOf } from "../git/refs.ts";
@@ -13,7 +14,7 @@ import type { Subject } from "./baseline.ts";
 import { Blobs } from "./blobs.ts";
 import { type ChangeSet, findChanges } from "./change-set.ts";
 import { summarize } from "./describe.ts";
-import { native, statsOf } from "./paths.ts";
+import { statsOf } from "./paths.ts";
 import type { SnapshotWatch } from "./snapshot-watch.ts";
 import { type State, sizeOf } from "./state.ts";
 import { PULSE, type Reach, type Start } from "./store.ts";
@@ -105,7 +106,7 @@ export class Recording {
     const all = await this.compare(endedBy);
     // A kill can come between the writing of a draft and its renaming.
     const drafts = all.changes.filter((change) => !change.before && isDraft(change.path));
-    for (const draft of drafts) fs.rmSync(native(path.resolve(root, draft.path)), { force: true });
+    for (const draft of drafts) fs.rmSync(nativePath(path.resolve(root, draft.path)), { force: true });
     const changes = all.changes.filter((change) => !drafts.includes(change));
     const found = { ...all, changes, branch: headOf(worktreeAround(root) ?? root)?.branch };
     store.write(this.id, "result", { ...found, root });

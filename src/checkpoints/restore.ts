@@ -2,12 +2,13 @@ import fs from "node:fs";
 import path from "node:path";
 import { codeOf, messageOf } from "../base/errors.ts";
 import { ancestorsOf, destinationOf } from "../base/paths.ts";
+import { nativePath } from "../base/stray-bytes.ts";
 import type { Fate } from "../journal/journal.ts";
 import type { Blobs } from "./blobs.ts";
 import type { Change, Unsaved } from "./change.ts";
 import { inodeOf } from "./findings.ts";
 import { pacer } from "./pacer.ts";
-import { isRealFolder, namesIn, native, statsOf } from "./paths.ts";
+import { isRealFolder, namesIn, statsOf } from "./paths.ts";
 import { needsRoom, setOf } from "./plan.ts";
 import { type FileState, modeOf, type State } from "./state.ts";
 
@@ -54,25 +55,25 @@ export async function restore(changes: Change[], { root, blobs, save }: Restorer
     const stats = statsOf(file);
     if (stats?.isDirectory() && namesIn(file).length > 0) return false;
     save(file, "remove");
-    if (stats) inWritableFolder(file, () => (stats.isDirectory() ? fs.rmdirSync : fs.unlinkSync)(native(file)));
+    if (stats) inWritableFolder(file, () => (stats.isDirectory() ? fs.rmdirSync : fs.unlinkSync)(nativePath(file)));
     return true;
   }
 
   function write(file: string, { after: state }: Change): boolean {
     const folder = path.dirname(file);
     if (!statsOf(folder) && destinationOf(folder) === folder && !isUnderFile(folder))
-      fs.mkdirSync(native(folder), { recursive: true });
+      fs.mkdirSync(nativePath(folder), { recursive: true });
     if (!state || !isRealFolder(folder)) return false;
     const current = statsOf(file);
     // The file's other names changed with it, and go back with it.
     const isShared = state.kind === "file" && current?.isFile() && current.nlink > 1 && current.ino === inodeOf(state);
     save(file, isShared ? "write" : "remove");
     if (state.kind === "folder") {
-      if (!current) inWritableFolder(file, () => fs.mkdirSync(native(file), state.mode));
-      fs.chmodSync(native(file), state.mode);
+      if (!current) inWritableFolder(file, () => fs.mkdirSync(nativePath(file), state.mode));
+      fs.chmodSync(nativePath(file), state.mode);
     } else if (state.kind === "file" && isShared) {
-      fs.chmodSync(native(file), 0o600);
-      fill(native(file), state, blobs, "w");
+      fs.chmodSync(nativePath(file), 0o600);
+      fill(nativePath(file), state, blobs, "w");
     } else {
       replace(file, state, blobs);
     }
@@ -102,7 +103,7 @@ const isUnderFile = (folder: string): boolean =>
 function fill(target: fs.PathLike, state: FileState, blobs: Blobs, flag: "w" | "wx"): void {
   const copyFlags = fs.constants.COPYFILE_FICLONE | (flag === "wx" ? fs.constants.COPYFILE_EXCL : 0);
   if (state.content) fs.writeFileSync(target, blobs.get(state.content), { flag, mode: 0o600 });
-  else fs.copyFileSync(native(path.resolve(blobs.folder, state.saved ?? "")), target, copyFlags);
+  else fs.copyFileSync(nativePath(path.resolve(blobs.folder, state.saved ?? "")), target, copyFlags);
   fs.chmodSync(target, state.mode);
   // Source gets a new time, or a build would take its products for current.
   if (state.isKnownByTime && state.mtimeMs !== undefined) fs.utimesSync(target, new Date(), state.mtimeMs / 1000);
@@ -110,15 +111,15 @@ function fill(target: fs.PathLike, state: FileState, blobs: Blobs, flag: "w" | "
 
 /** A rename replaces a link instead of following it, and leaves no half-written file. */
 function replace(file: string, state: State, blobs: Blobs): void {
-  const draft = native(path.join(path.dirname(file), DRAFT_NAME));
+  const draft = nativePath(path.join(path.dirname(file), DRAFT_NAME));
   const owner = process.getuid?.() === 0 ? (statsOf(file) ?? statsOf(path.dirname(file))) : undefined;
   inWritableFolder(file, () => {
     if (fs.lstatSync(draft, { throwIfNoEntry: false })) fs.unlinkSync(draft);
     try {
-      if (state.kind === "link") fs.symlinkSync(native(state.target), draft);
+      if (state.kind === "link") fs.symlinkSync(nativePath(state.target), draft);
       if (state.kind === "file") fill(draft, state, blobs, "wx");
       if (owner?.uid || owner?.gid) fs.lchownSync(draft, owner.uid, owner.gid);
-      fs.renameSync(draft, native(file));
+      fs.renameSync(draft, nativePath(file));
     } catch (error) {
       fs.rmSync(draft, { force: true });
       throw error;
@@ -127,7 +128,7 @@ function replace(file: string, state: State, blobs: Blobs): void {
 }
 
 function inWritableFolder(file: string, action: () => void): void {
-  const folder = native(path.dirname(file));
+  const folder = nativePath(path.dirname(file));
   const mode = modeOf(fs.lstatSync(folder));
   const isReadOnly = (mode & 0o200) === 0;
   if (isReadOnly) fs.chmodSync(folder, mode | 0o200);

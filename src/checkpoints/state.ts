@@ -1,9 +1,11 @@
 import fs from "node:fs";
 import path from "node:path";
 import { codeOf } from "../base/errors.ts";
+import { changedInThisTick } from "../base/stats.ts";
+import { nativePath } from "../base/stray-bytes.ts";
 import { type Stamp, stampFrom } from "../journal/entries.ts";
 import type { Address, Blobs } from "./blobs.ts";
-import { linkTarget, native, statsOf } from "./paths.ts";
+import { linkTarget, statsOf } from "./paths.ts";
 
 /** The content is at `content` in a pack, or in the file `saved`, or nowhere. */
 export interface FileState {
@@ -55,13 +57,9 @@ export const modeOf = (stats: fs.Stats): number => stats.mode & 0o7777;
 export const changeStampOf = (stats: fs.Stats): number =>
   stats.ctimeMs + stats.mtimeMs / Math.PI + stats.size * Math.E + (stats.ino % 2 ** 32) * Math.SQRT2;
 
-/** File times move in ticks, so a second write in the tick of the first would leave the stamp as it is. */
-export function settledStamp(stats: fs.Stats): number | undefined {
-  return Math.abs(Date.now() - stats.ctimeMs) > tickOf(stats) ? changeStampOf(stats) : undefined;
-}
-
-/** How far a file's times may lag behind the clock, in milliseconds. */
-const tickOf = (stats: fs.Stats): number => (stats.ctimeMs % 1000 === 0 ? 2000 : 20);
+/** Undefined while a further write could leave the stamp as it is. */
+export const settledStamp = (stats: fs.Stats): number | undefined =>
+  changedInThisTick(stats) ? undefined : changeStampOf(stats);
 
 export function unsaved(stats: fs.Stats, reason: string): UnsavedState & State {
   return {
@@ -75,7 +73,7 @@ export function unsaved(stats: fs.Stats, reason: string): UnsavedState & State {
 
 /** Neither follows a link nor waits on a pipe, should one have just taken the file's place. */
 function readContent(file: string): Buffer {
-  const descriptor = fs.openSync(native(file), fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK);
+  const descriptor = fs.openSync(nativePath(file), fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK);
   try {
     return fs.readFileSync(descriptor);
   } finally {

@@ -1,10 +1,12 @@
 // Which of Linux's system calls change a path, and which path that is.
+
 import fs from "node:fs";
 import path from "node:path";
+import { statsAt } from "../base/stats.ts";
+import { decodeWithStrays, nativePath } from "../base/stray-bytes.ts";
 import { hasNoLinks } from "../platform/linux/links.ts";
 import type { CallName, StoppedCall, Trap } from "../platform/linux/seccomp.ts";
 import type { Change } from "./change.ts";
-import { bytesOf, nameOf, statsOf } from "./entries.ts";
 
 const { O_WRONLY, O_RDWR, O_CREAT, O_TRUNC, O_EXCL, O_NOFOLLOW } = fs.constants;
 const WRITING = O_WRONLY | O_RDWR | O_CREAT | O_TRUNC;
@@ -23,7 +25,7 @@ const opening = (flags: number, pathIn: PathIn, argument: number, folder?: numbe
 
 /** Installers ask for each file's folders again and again. One that is there already will not change. */
 function making(call: StoppedCall, name: string, folder: number): Change[] {
-  const isThere = IN_SHARED_VIEW.test(name) && fs.existsSync(bytesOf(name));
+  const isThere = IN_SHARED_VIEW.test(name) && fs.existsSync(nativePath(name));
   return isThere ? [] : one("mkdir", resolve(call, name, folder, false));
 }
 
@@ -35,8 +37,8 @@ const READERS = {
   truncate: (pathIn) => opening(O_TRUNC, pathIn, 0),
   mknod: (pathIn) => one("write", pathIn(0)),
   mknodat: (pathIn) => one("write", pathIn(1, 0)),
-  mkdir: (_, call) => making(call, nameOf(call.text(0)), AT_CWD),
-  mkdirat: (_, call) => making(call, nameOf(call.text(1)), call.int(0)),
+  mkdir: (_, call) => making(call, decodeWithStrays(call.text(0)), AT_CWD),
+  mkdirat: (_, call) => making(call, decodeWithStrays(call.text(1)), call.int(0)),
   rmdir: (pathIn) => one("remove", pathIn(0)),
   unlink: (pathIn) => one("remove", pathIn(0)),
   unlinkat: (pathIn) => one("remove", pathIn(1, 0)),
@@ -77,13 +79,13 @@ export const PATH_TRAPS: Trap[] = (Object.keys(READERS) as CallName[]).map((call
 /** Throws if the caller's memory cannot be read. Devices, pipes and the like are left out. */
 export function changesBy(call: StoppedCall): Change[] {
   const pathIn: PathIn = (argument, folder, follows = false) =>
-    resolve(call, nameOf(call.text(argument)), folder === undefined ? AT_CWD : call.int(folder), follows);
+    resolve(call, decodeWithStrays(call.text(argument)), folder === undefined ? AT_CWD : call.int(folder), follows);
   const readers: Partial<Record<string, Reader>> = READERS;
   const changes = readers[call.name]?.(pathIn, call) ?? [];
   return changes.filter(({ path }) => IN_SHARED_VIEW.test(path) || path.startsWith("/dev/shm/"));
 }
 
-const linkAt = (file: string): string => nameOf(fs.readlinkSync(bytesOf(file), "buffer"));
+const linkAt = (file: string): string => decodeWithStrays(fs.readlinkSync(nativePath(file), "buffer"));
 const folderOf = ({ pid }: StoppedCall, fd: number): string =>
   linkAt(`/proc/${pid}/${fd === AT_CWD ? "cwd" : `fd/${fd}`}`);
 
@@ -92,9 +94,9 @@ function resolve(call: StoppedCall, name: string, folder: number, follows: boole
   let file = name.startsWith("/") ? name : `${folderOf(call, folder)}/${name}`;
   for (let links = 0; file.startsWith("/") && file !== "/dev/null" && links < MAX_LINKS; links++) {
     const own = file.replace(/^\/proc\/(?:thread-)?self\/|^\/dev\/(?=fd\/)/, `/proc/${call.pid}/`);
-    if (own === bytesOf(own) && hasNoLinks(own)) return path.resolve(own);
+    if (own === nativePath(own) && hasNoLinks(own)) return path.resolve(own);
     const real = withRealFolder(own);
-    if (!follows || !statsOf(real)?.isSymbolicLink()) return real;
+    if (!follows || !statsAt(real)?.isSymbolicLink()) return real;
     const target = linkAt(real);
     file = target.startsWith("/") ? target : `${path.dirname(real)}/${target}`;
   }
@@ -106,7 +108,8 @@ function withRealFolder(file: string): string {
   const folder = path.dirname(file);
   try {
     // Asking first is cheaper than an exception, and each shell looks for sockets in folders that are missing.
-    const real = fs.existsSync(bytesOf(folder)) && nameOf(fs.realpathSync.native(bytesOf(folder), "buffer"));
+    const real =
+      fs.existsSync(nativePath(folder)) && decodeWithStrays(fs.realpathSync.native(nativePath(folder), "buffer"));
     if (real) return path.join(real, path.basename(file));
   } catch {}
   return path.join(withRealFolder(folder), path.basename(file));

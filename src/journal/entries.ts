@@ -1,8 +1,7 @@
 // The stored form of a journal: a folder with one log, and the old content of files beside it.
-import { isUtf8 } from "node:buffer";
 import fs from "node:fs";
 import path from "node:path";
-import { statsAt } from "../base/remembered.ts";
+import { statsAt } from "../base/stats.ts";
 
 export const LOG_NAME = "journal.jsonl";
 
@@ -55,12 +54,9 @@ export function readJournal(folder: string): Entry[] {
 
 /** False if the content is missing, or is a link to a file that has since been changed under another name. */
 export function isIntact(folder: string, { saved, size, mtimeMs }: SavedFile): boolean {
-  const stats = saved === undefined ? undefined : statsOf(path.join(folder, saved));
+  const stats = saved === undefined ? undefined : statsAt(path.join(folder, saved));
   return stats?.size === size && Math.abs(stats.mtimeMs - mtimeMs) < 0.01;
 }
-
-/** Undefined also where a folder above is a file, or closed to us. */
-export const statsOf = (file: string): fs.Stats | undefined => statsAt(bytesOf(file));
 
 export function stampFrom(stats: fs.Stats | undefined): Stamp {
   if (!stats) return null;
@@ -68,23 +64,4 @@ export function stampFrom(stats: fs.Stats | undefined): Stamp {
   return stats.isDirectory() ? `${stats.mode}` : `${stats.mode}:${stats.ino}:${stats.size}:${stats.mtimeMs}`;
 }
 
-export const stampOf = (file: string): Stamp => stampFrom(statsOf(file));
-
-/** A path as a string. In a name that is not UTF-8, each byte past ASCII becomes a lone surrogate. */
-export function nameOf(bytes: Buffer): string {
-  if (isUtf8(bytes)) return bytes.toString();
-  return bytes.toString("latin1").replace(/[^/]+/g, (name) => {
-    const own = Buffer.from(name, "latin1");
-    if (isUtf8(own)) return own.toString();
-    return name.replace(/[\x80-\xff]/g, (byte) => String.fromCharCode(0xdc00 + byte.charCodeAt(0)));
-  });
-}
-
-const STRAY_BYTE = /([\udc80-\udcff])/u;
-
-/** What `node:fs` needs to reach a path that came from `nameOf`. */
-export function bytesOf(file: string): string | Buffer {
-  if (!STRAY_BYTE.test(file)) return file;
-  const parts = file.split(STRAY_BYTE);
-  return Buffer.concat(parts.map((part, at) => (at % 2 ? Buffer.of(part.charCodeAt(0)) : Buffer.from(part))));
-}
+export const stampOf = (file: string): Stamp => stampFrom(statsAt(file));

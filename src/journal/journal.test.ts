@@ -3,7 +3,8 @@ import path from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { confinedBench, MECHANISMS } from "../../test/support/confined.ts";
 import { scratchFolder } from "../../test/support/folders.ts";
-import { bytesOf, isIntact, nameOf, readJournal, stampOf } from "./entries.ts";
+import { decodeWithStrays, nativePath } from "../base/stray-bytes.ts";
+import { isIntact, readJournal, stampOf } from "./entries.ts";
 import { Journal } from "./journal.ts";
 
 const eventually = (check) => vi.waitFor(check, { timeout: 15_000 });
@@ -196,5 +197,5 @@ test("a file whose removal failed does not stay linked to its saved content", ()
 
 test.each(["/caf\xc3\xa9/\xff\xfe/\xf0\x9f\x92\x80", "/plain"])("the name %j survives JSON", (latin1) => {
   const bytes = Buffer.from(latin1, "latin1");
-  expect(Buffer.from(bytesOf(JSON.parse(JSON.stringify(nameOf(bytes)))))).toEqual(bytes);
+  expect(Buffer.from(nativePath(JSON.parse(JSON.stringify(decodeWithStrays(bytes)))))).toEqual(bytes);
 });

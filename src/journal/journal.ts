@@ -2,19 +2,10 @@ import fs from "node:fs";
 import path from "node:path";
 import { codeOf, messageOf } from "../base/errors.ts";
 import { shortId } from "../base/ids.ts";
+import { statsAt } from "../base/stats.ts";
+import { decodeWithStrays, nativePath } from "../base/stray-bytes.ts";
 import { makePrivateFolder } from "../base/write-file.ts";
-import {
-  bytesOf,
-  type Entry,
-  LOG_NAME,
-  nameOf,
-  type Saved,
-  type SavedFile,
-  type Stamp,
-  stampFrom,
-  stampOf,
-  statsOf,
-} from "./entries.ts";
+import { type Entry, LOG_NAME, type Saved, type SavedFile, type Stamp, stampFrom, stampOf } from "./entries.ts";
 
 const GIGABYTE = 1024 ** 3;
 /** A link is free at any size, so only copies are limited. */
@@ -52,7 +43,7 @@ export class Journal {
   save(file: string, fate: Fate): Saved | null | undefined {
     const mayAlterLink = fate === "write" && this.#links.size > 0;
     if (this.#unsettled.has(file) && !mayAlterLink) return undefined;
-    const stats = statsOf(file);
+    const stats = statsAt(file);
     if (mayAlterLink && stats && stats.nlink > 1) this.#turnIntoCopy(stats.ino);
     const stamp = stampFrom(stats);
     let before: Saved | null | undefined;
@@ -82,7 +73,7 @@ export class Journal {
     }
     this.#append(entries);
     for (const [inode, { saved, stats }] of this.#links) {
-      const names = statsOf(saved)?.nlink ?? 0;
+      const names = statsAt(saved)?.nlink ?? 0;
       // More names than before: the file was not removed after all.
       if (names > stats.nlink) this.#turnIntoCopy(inode);
       else if (names <= 1) this.#links.delete(inode);
@@ -110,7 +101,8 @@ export class Journal {
   #keep(file: string, stats: fs.Stats, fate: Fate): Saved {
     const mode = stats.mode & 0o7777;
     if (stats.isDirectory()) return { kind: "folder", mode };
-    if (stats.isSymbolicLink()) return { kind: "link", target: nameOf(fs.readlinkSync(bytesOf(file), "buffer")) };
+    if (stats.isSymbolicLink())
+      return { kind: "link", target: decodeWithStrays(fs.readlinkSync(nativePath(file), "buffer")) };
     if (!stats.isFile()) return { kind: "other" };
     const facts: SavedFile = { kind: "file", mode, size: stats.size, mtimeMs: stats.mtimeMs };
     const name = `${this.#prefix}-${++this.#savedFiles}`;
@@ -125,7 +117,7 @@ export class Journal {
   #link(file: string, saved: string, stats: fs.Stats): boolean {
     if (stats.nlink > 1 && this.#links.has(stats.ino)) return false;
     try {
-      fs.linkSync(bytesOf(file), saved);
+      fs.linkSync(nativePath(file), saved);
       this.#links.set(stats.ino, { saved, stats });
       return true;
     } catch {
@@ -138,7 +130,7 @@ export class Journal {
     if (size > this.#limits.file) return "it is too large to copy";
     if (this.#copiedBytes + size > this.#limits.total) return "too much had been copied already";
     try {
-      fs.copyFileSync(bytesOf(file), copy, fs.constants.COPYFILE_FICLONE);
+      fs.copyFileSync(nativePath(file), copy, fs.constants.COPYFILE_FICLONE);
       fs.utimesSync(copy, new Date(), mtimeMs / 1000);
       this.#copiedBytes += size;
       return undefined;

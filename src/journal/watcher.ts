@@ -1,11 +1,13 @@
 import fs from "node:fs";
 import { codeOf, messageOf } from "../base/errors.ts";
+import { statsAt } from "../base/stats.ts";
+import { decodeWithStrays, nativePath } from "../base/stray-bytes.ts";
 import { libc } from "../platform/linux/libc.ts";
 import { filesOpenForWriting, filteredProcesses, isBusy, programOf } from "../platform/linux/proc.ts";
 import { listen, type StoppedCall, type Trap } from "../platform/linux/seccomp.ts";
 import { changesBy, PATH_TRAPS } from "./calls.ts";
 import type { Change, Denial, Scrutiny } from "./change.ts";
-import { bytesOf, type JournalTarget, nameOf, statsOf } from "./entries.ts";
+import type { JournalTarget } from "./entries.ts";
 import { type Fate, Journal } from "./journal.ts";
 
 /** A path that commands have left alone for this long is stamped. While one stays open, the wait doubles. */
@@ -175,8 +177,8 @@ export class Watcher {
     if (!this.#covers(from) && !this.#covers(to)) return;
     this.#save(from, "move");
     this.#save(to, "remove");
-    if (!statsOf(from)?.isDirectory()) return;
-    for (const name of fs.readdirSync(bytesOf(from), "buffer").map(nameOf)) {
+    if (!statsAt(from)?.isDirectory()) return;
+    for (const name of fs.readdirSync(nativePath(from), "buffer").map(decodeWithStrays)) {
       this.#saveMove(`${from}/${name}`, `${to}/${name}`);
     }
   }
@@ -203,7 +205,7 @@ export class Watcher {
   }
 }
 
-const openFiles = (): string[] => filteredProcesses().flatMap(filesOpenForWriting).map(nameOf);
+const openFiles = (): string[] => filteredProcesses().flatMap(filesOpenForWriting).map(decodeWithStrays);
 
 function isBeneath(file: string, root: string): boolean {
   return file.startsWith(root) && (file.length === root.length || file[root.length] === "/" || root === "/");
@@ -223,7 +225,7 @@ function isBlocked({ kind, path, from = path }: Change, command: Scrutiny): bool
   if (kind === "connect") return ["none", "socket"].includes(accessTo(path, command));
   const isWritable = (file: string): boolean => accessTo(file, command) === "write" || file.startsWith("/dev/shm/");
   if (isWritable(path) && (kind !== "rename" || isWritable(from))) return false;
-  return kind === "mkdir" ? !statsOf(path) : kind !== "remove" || statsOf(path) !== undefined;
+  return kind === "mkdir" ? !statsAt(path) : kind !== "remove" || statsAt(path) !== undefined;
 }
 
 function deny({ denied }: Watched, denial: Denial): void {
