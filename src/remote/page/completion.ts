@@ -17,8 +17,9 @@ const UNFINISHED = /(?:^\/[^\s/]*|(?<=^|[\s(])@\S*)$/;
 /** The list of commands or files over the box, while a `/` or an `@` is being typed. */
 export class Completion {
   readonly root = element("div", { className: "completion", role: "listbox", ariaLabel: "Suggestions" });
-  /** They are listed once for each word, since a new session's folder can change. */
+  /** Both are listed once for each word, since a new session's folder can change. */
   private files: FileIndex | undefined;
+  private commands: Promise<{ commands: Candidate[] }> | undefined;
   private search: AbortController | undefined;
   private readonly field: HTMLTextAreaElement;
   private readonly session: () => Promise<SessionHandle>;
@@ -35,6 +36,7 @@ export class Completion {
   close(): void {
     this.search?.abort();
     this.files = undefined;
+    this.commands = undefined;
     fill(this.root);
   }
 
@@ -91,7 +93,8 @@ export class Completion {
   }
 
   private async findCommands(query: string): Promise<Candidate[]> {
-    const { commands } = await (await this.session()).send({ type: "get_commands" });
+    this.commands ??= this.session().then((session) => session.send({ type: "get_commands" }));
+    const { commands } = await this.commands;
     const own = Array.from(PAGE_COMMANDS, ([name, [description]]) => ({ name, description }));
     const all = [...own, ...commands.filter(({ name }) => !PAGE_COMMANDS.has(name))];
     return query ? fuzzysort.go(query, all, { key: "name", threshold: 0 }).map(({ obj }) => obj) : all;
