@@ -1,5 +1,8 @@
 import { shellQuote } from "./format.ts";
 
+/** With a pager, the model would get only the pages that the user looked at. */
+export const NO_PAGER = { PAGER: "cat", GIT_PAGER: "cat" };
+
 /** For a command's environment: nobody is there to answer an editor, a pager or a password prompt. */
 export const UNATTENDED = {
   TERM: "dumb",
@@ -8,10 +11,20 @@ export const UNATTENDED = {
   GIT_EDITOR: "true",
   GIT_SEQUENCE_EDITOR: "true",
   GIT_TERMINAL_PROMPT: "0",
-  PAGER: "cat",
-  GIT_PAGER: "cat",
+  ...NO_PAGER,
   GH_PAGER: "cat",
   MANPAGER: "cat",
+};
+
+const GIT_REFUSAL = "echo 'No editor can open, since this command has no terminal.' >&2; false";
+
+/** For the user's own command, which must fail rather than go on as if its editor had opened. */
+export const NO_EDITOR = {
+  // Not every program gives these to a shell, but each names the one that it cannot find.
+  EDITOR: "no-editor-without-a-terminal",
+  VISUAL: "no-editor-without-a-terminal",
+  GIT_EDITOR: GIT_REFUSAL,
+  GIT_SEQUENCE_EDITOR: GIT_REFUSAL,
 };
 
 /** POSIX shell code that sets these variables, and unsets those without a value. Names that no shell takes are left out. */

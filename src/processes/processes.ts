@@ -5,7 +5,7 @@ import path from "node:path";
 import { messageOf, UserError } from "../base/errors.ts";
 import { packagePath } from "../base/package.ts";
 import { SYSTEM_PATH } from "../base/process.ts";
-import { shellCodeSetting, UNATTENDED } from "../base/shell.ts";
+import { NO_PAGER, shellCodeSetting, UNATTENDED } from "../base/shell.ts";
 import {
   AWAIT_SCRIPT,
   defaultShell,
@@ -86,6 +86,14 @@ export async function expectCommand(owner: Owner, workspace: ProcessOptions): Pr
   const { request, finish } = await prepareStart(workspace, "", { isRehearsal: true });
   await finish?.({ exitCode: 0, outputTail: "" });
   if (request.isRepeated) await owner.expect(request);
+}
+
+export function terminalCall(workspace: ProcessOptions, command: string): StartRequest {
+  return {
+    argv: shellCall(command, workspace, ""),
+    cwd: workspace.cwd,
+    env: { ...(workspace.env?.() ?? process.env), ...NO_PAGER },
+  };
 }
 
 async function prepareStart(

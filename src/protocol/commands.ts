@@ -45,6 +45,10 @@ const range = { type: "object", properties: { start: count, end: count }, requir
  * `pastes` mark the parts of `message` to show folded.
  */
 const promptParts = { images: listOf(image), attachments: listOf(attachment), pastes: listOf(range) } as const;
+const bashId = { type: ["string", "number"] } as const;
+const cells = { type: "integer", minimum: 1, maximum: 65_535 } as const;
+const size = { type: "object", properties: { columns: cells, rows: cells }, required: ["columns", "rows"] } as const;
+const terminal = { ...size, properties: { ...size.properties, name: string } } as const;
 const queueMode = oneOf("one-at-a-time", "all");
 
 /** The one table of commands: their types, validation and reference come from it. pi's 33 come first. */
@@ -92,17 +96,25 @@ export const COMMANDS = {
   set_session_name: command("Name the session.", { name: string }),
   compact: command("Summarise the older messages now.", {}, { customInstructions: string }),
   bash: command(
-    "Run the user's own command, unconfined.",
+    "Run the user's own command, unconfined. With `terminal`, it gets one with those `columns`, `rows` and `name`, which you must read.",
     { command: string },
-    { excludeFromContext: boolean, id: { type: ["string", "number"] } },
+    { excludeFromContext: boolean, id: bashId, terminal },
   ),
-  abort_bash: command("Stop the user's commands."),
+  abort_bash: command("Stop the user's commands, or one of them.", {}, { id: bashId }),
   export_html: command("Write the session as .html, .md or .jsonl.", {}, { outputPath: string, tree: boolean }),
 
   extension_ui_response: command(
     "Answer a question that is still open. `words` refuse it, and go to the model.",
     { id: string },
     { value: string, confirmed: boolean, cancelled: boolean, words: string },
+  ),
+  read_terminal: command("What a `bash` command has drawn since the last read. At its end, there is no `output`.", {
+    id: bashId,
+  }),
+  write_terminal: command(
+    "Type into a `bash` command's terminal, or resize it.",
+    { id: bashId },
+    { keys: string, size },
   ),
   wait: command("Answer once the session is idle."),
   pause: command("End the run once the current turn is complete, and answer when the session is idle."),

@@ -94,6 +94,7 @@ interface Data {
   cycle_thinking_level: { level: ThinkingLevel } | null;
   compact: CompactionResult;
   bash: BashResult;
+  read_terminal: { output?: string };
   /** `masked` counts the secrets that were left out. */
   export_html: { path: string; masked: number };
   share: { url: string; masked: number } | null;

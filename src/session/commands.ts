@@ -59,13 +59,14 @@ export const HANDLERS: Handlers = {
     );
   },
 
-  bash: ({ conversation, harness, project, options }, command) =>
-    conversation.shell.run(command, {
-      environment: harness.environments.user,
-      workspaces: project.workspaces,
-      terminal: options.terminal,
-    }),
-  abort_bash: ({ conversation }) => conversation.shell.abort(),
+  bash: ({ conversation, harness, project }, command) =>
+    conversation.shell.run(command, { environment: harness.environments.user, workspaces: project.workspaces }),
+  abort_bash: ({ conversation }, { id }) => conversation.shell.abort(id),
+  read_terminal: async ({ conversation }, { id }) => ({
+    output: await (await conversation.shell.terminalOf(id))?.read(),
+  }),
+  write_terminal: async ({ conversation }, { id, keys, size }) =>
+    void (await conversation.shell.terminalOf(id))?.write(keys, size),
   background: ({ project: { jobs } }) => {
     const before = new Set(jobs.list().map(({ id }) => id));
     jobs.backgroundCurrent();

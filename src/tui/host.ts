@@ -124,15 +124,6 @@ export interface Contributions {
   themeFiles?: readonly string[];
 }
 
-/** A command that the user typed. */
-export interface TerminalCommand {
-  /** That of the `bash` command which asked for it. */
-  id: string;
-  command: string;
-  onOutput(chunk: Uint8Array): void;
-  signal: AbortSignal;
-}
-
 /** The live half of an extension's `ctx.ui`. Dialogs, notices, statuses, titles and plain widgets use the protocol. */
 export interface TerminalHost {
   /** Replaces the fields that are given and keeps the others. */
@@ -141,8 +132,6 @@ export interface TerminalHost {
   reset(): void;
   /** Quits once the session is idle. */
   requestShutdown(): void;
-  /** Gives a command the keyboard and the screen until it ends, and resolves to its exit code. It never rejects. */
-  runCommand?(command: TerminalCommand): Promise<number>;
 
   /** Gives a component the keys until it calls `done`. If it is removed before that, the result is `undefined`. */
   custom<Result>(factory: CustomFactory<Result>, options?: CustomOptions): Promise<Result>;

@@ -70,6 +70,10 @@ export function createLocalWorkspace(options: LocalWorkspaceOptions): LocalWorks
     async start(command, startOptions) {
       return (await import("../processes/processes.ts")).startProcess(owner, options, command, startOptions);
     },
+    // Nothing would confine what it starts.
+    terminalCall: confinement
+      ? undefined
+      : async (command) => (await import("../processes/processes.ts")).terminalCall(options, command),
     async expectCommand() {
       await (await import("../processes/processes.ts")).expectCommand(owner, options);
     },

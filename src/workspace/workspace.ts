@@ -67,6 +67,8 @@ export interface Workspace {
   list(path: string): Promise<FolderEntry[]>;
   /** Starts a shell command, or a program with its arguments. */
   start(command: string | readonly string[], options: StartOptions): Promise<RunningProcess>;
+  /** What to start on a terminal of this machine, so that a command of the user's runs here and has that terminal. */
+  terminalCall?(command: string): Promise<{ argv: string[]; cwd: string; env: Record<string, string | undefined> }>;
 }
 
 /** A whole file, or undefined if it is longer than `maxBytes`. */

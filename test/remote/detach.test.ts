@@ -318,7 +318,7 @@ describe.skipIf(!hasTmux)("in a terminal", () => {
     const terminal = terminalOf({ ...user, cwd: user.home }, ["attach"]);
     await terminal.shows("started");
     await terminal.enter("!touch typed; echo $((6 * 7))th");
-    await terminal.shows("42th");
+    await expect.poll(terminal.text).toMatch(/42th[\s\S]*›/);
     await terminal.enter("/new");
     await terminal.shows("new session");
     await terminal.enter("/quit");

@@ -63,6 +63,8 @@ describe.each(BROWSERS)("the page in %s", (browser) => {
     await page.shows("is not trusted");
     await type(page, "/tree");
     await page.shows("There is no /tree here");
+    await type(page, "!git rebase -i");
+    await page.shows("The page has no terminal");
     await type(page, " /tree");
     await expect.poll(() => page.locator(".prose").count()).toBe(2);
     await page.locator("footer .idle").waitFor();
@@ -72,6 +74,21 @@ describe.each(BROWSERS)("the page in %s", (browser) => {
       2,
       expect.stringContaining("briefly"),
     ]);
+  });
+
+  test("asks for the commands once for each word", async () => {
+    const page = await open((await serve(await hostingUser())).link);
+    await page.evaluate(() => {
+      const { send } = WebSocket.prototype;
+      window.asked = 0;
+      WebSocket.prototype.send = function (bytes) {
+        if (new TextDecoder().decode(bytes).includes("get_commands")) window.asked++;
+        send.call(this, bytes);
+      };
+    });
+    await box(page).pressSequentially("/compa");
+    await expect.poll(() => page.getByRole("option").first().innerText()).toContain("/compact");
+    expect(await page.evaluate(() => window.asked)).toBe(1);
   });
 
   test("opens a long session at its end, and shows earlier parts on request", async () => {

@@ -2,7 +2,6 @@ import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { bash } from "../support/model-server.ts";
-import { newUser } from "../support/user.ts";
 import { KEY, newScreen, openScreen, received } from "./screen.ts";
 
 const png = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
@@ -222,21 +221,4 @@ test("/status, /cost and /clear do what they do elsewhere", async () => {
   await screen.ask("hello", "done");
   await screen.ask("/cost", /1 prompt[\s\S]*cost/);
   await screen.ask("/clear", "new session");
-});
-
-test("a ! command has a real terminal and the user's editor, whose own screen the model does not see", async () => {
-  const user = await newUser();
-  installProgram(
-    user,
-    "ed",
-    String.raw`printf '\033[?1049hEDITING'; read line </dev/tty; printf '\033[?1049l'; echo "$line" > "$1"`,
-  );
-  const screen = await openScreen(user, [], { env: { EDITOR: path.join(user.home, "ed") } });
-  screen.submit("!test -t 0 -a -t 1 && $EDITOR note && cat note && stty size");
-  await screen.sees("EDITING");
-  screen.press("typed there\r");
-  await screen.sees(/typed there\n30 80[\s\S]*›/);
-  await screen.ask("go", "done");
-  expect(user.sent("user")[0]).toContain("typed there\n30 80");
-  expect(user.sent("user")[0]).not.toContain("EDITING");
 });

@@ -6,8 +6,9 @@ import { shortId } from "../../base/ids.ts";
 import { trustedEnv } from "../../base/programs.ts";
 import { within } from "../../base/sleep.ts";
 import { makePrivateFolder } from "../../base/write-file.ts";
+import type { Workspace } from "../../extensions/index.ts";
 import { withAnnouncements } from "./announcements.ts";
-import { BOOTSTRAP, KEEPER, scriptLine } from "./scripts.ts";
+import { BOOTSTRAP, encodedCall, KEEPER, scriptLine } from "./scripts.ts";
 
 /** These outrank the user's configuration: nobody can type a password, and commands get no way back to this machine. */
 const OPTIONS = [
@@ -56,11 +57,15 @@ export class Connection {
   }
 
   async start(script: string, args: readonly string[], onErrorOutput?: (chunk: Buffer) => void): Promise<Script> {
-    if (args.some((arg) => arg.includes("\0"))) throw new UserError("A command or a path cannot hold a NUL character.");
-    if (this.#isClosed) throw new UserError("The workspace is closed.");
-    this.#keeper ??= this.#logIn();
-    await this.#keeper;
+    await this.#ready(args);
     return this.#spawn("no", script, args, onErrorOutput);
+  }
+
+  /** The call that runs a script on a terminal there, when it is started on one here. */
+  async terminalCall(script: string, args: string[]): ReturnType<Required<Workspace>["terminalCall"]> {
+    await this.#ready(args);
+    const argv = ["ssh", "-o", "RequestTTY=force", "-e", "none", ...this.#words("no"), encodedCall(script, args)];
+    return { argv, cwd: this.#socketDir, env: trustedEnv() };
   }
 
   /** Runs a script for its output. The reader may stop early. Throws the script's own words if it fails. */
@@ -93,6 +98,18 @@ export class Connection {
     keeper.ssh.kill();
   }
 
+  async #ready(args: readonly string[]): Promise<void> {
+    if (args.some((arg) => arg.includes("\0"))) throw new UserError("A command or a path cannot hold a NUL character.");
+    if (this.#isClosed) throw new UserError("The workspace is closed.");
+    this.#keeper ??= this.#logIn();
+    await this.#keeper;
+  }
+
+  /** A socket's path may have only about 100 bytes, so it is named from its own folder. */
+  #words(isMaster: "yes" | "no"): string[] {
+    return [...OPTIONS, "-o", `ControlMaster=${isMaster}`, "-o", `ControlPath=./${this.#socket}`, "--", this.#host];
+  }
+
   /** The keeper's input is a pipe from this process, so it ends, and the login with it, even if Belay is killed. */
   #logIn(): Promise<Script> {
     makePrivateFolder(this.#socketDir);
@@ -115,9 +132,7 @@ export class Connection {
     args: readonly string[],
     onErrorOutput?: (chunk: Buffer) => void,
   ): Promise<Script> {
-    // A socket's path may have only about 100 bytes, so it is named from its own folder.
-    const sharing = ["-o", `ControlMaster=${isMaster}`, "-o", `ControlPath=./${this.#socket}`];
-    const ssh = spawn("ssh", [...OPTIONS, ...sharing, "--", this.#host, BOOTSTRAP], {
+    const ssh = spawn("ssh", [...this.#words(isMaster), BOOTSTRAP], {
       cwd: this.#socketDir,
       env: trustedEnv(),
       detached: true,

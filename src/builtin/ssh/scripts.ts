@@ -20,6 +20,13 @@ export function scriptLine(script: string, args: readonly string[], token: strin
   ].join("; ")}\n`;
 }
 
+/** In place of `BOOTSTRAP` where the input is the user's. In octal, the script means nothing to any login shell. */
+export function encodedCall(script: string, args: readonly string[]): string {
+  const bytes = Buffer.from(`set -- ${args.map(shellQuote).join(" ")}${script}`).toString("latin1");
+  const octal = bytes.replace(/[^\w ]/g, (byte) => `\\${byte.charCodeAt(0).toString(8).padStart(3, "0")}`);
+  return `exec sh -c 'eval "$(printf "${octal}")"'`;
+}
+
 /**
  * Lives as long as the connection, and ends the commands when its input ends, for whatever reason. $1 names a variable
  * that every command inherits, by which those that left their process group are found where /proc exists.
@@ -65,6 +72,12 @@ elif command -v "$1" >/dev/null; then "$@"
 else echo "$1 is not installed on the remote machine. Use what is, such as grep or find, through bash." >&2; (exit 127)
 fi
 announce $?
+`;
+
+/** Runs in the folder $1 the shell command $2, with the variables that the code in $3 sets. */
+export const RUN_ON_TERMINAL = `
+cd -- "$1" && eval "$3" || exit
+if command -v bash >/dev/null; then exec bash --norc -c -- "$2"; else exec sh -c -- "$2"; fi
 `;
 
 /** Prints nothing if nothing is at $1, and otherwise its kind, size, time and real path, a line each. */

@@ -1,9 +1,9 @@
 import path from "node:path";
 import { buffer } from "node:stream/consumers";
-import { shellCodeSetting, UNATTENDED } from "../../base/shell.ts";
+import { NO_PAGER, shellCodeSetting, UNATTENDED } from "../../base/shell.ts";
 import type { FileInfo, ProcessOutcome, RunningProcess, StartOptions, Workspace } from "../../extensions/index.ts";
 import type { Connection, Script } from "./connection.ts";
-import { LIST, LOCATE, READ, RUN, STAT, WRITE } from "./scripts.ts";
+import { LIST, LOCATE, READ, RUN, RUN_ON_TERMINAL, STAT, WRITE } from "./scripts.ts";
 
 /** How long a stopped command may take to end before its connection counts as dead. */
 const STOP_MS = 5000;
@@ -41,6 +41,12 @@ export function createRemoteWorkspace(connection: Connection, { cwd, home }: Pla
       const names = (await textOf(LIST, parent)).split("\0").slice(0, -1);
       return names.map((name) => ({ name: name.replace(/\/$/, ""), isFolder: name.endsWith("/") }));
     },
+    terminalCall: (command) =>
+      connection.terminalCall(RUN_ON_TERMINAL, [
+        cwd,
+        command,
+        shellCodeSetting({ ...NO_PAGER, [connection.marker]: "0" }),
+      ]),
     async start(command, options) {
       const isShell = typeof command === "string";
       const number = ++commandCount;

@@ -14,6 +14,7 @@ import { Display } from "./display.ts";
 import { ExtensionHost } from "./extension-host.ts";
 import { Footer } from "./footer.ts";
 import { LiveRegion } from "./live-region.ts";
+import { OwnCommands } from "./own-commands.ts";
 import { Composer } from "./prompt/composer.ts";
 import { loadKeyFile } from "./prompt/key-file.ts";
 import { bindKeys } from "./prompt/keys.ts";
@@ -82,14 +83,9 @@ export class App {
 
     this.#options = options;
     this.session = session;
-    this.host = new ExtensionHost({
-      ...shared,
-      widgets,
-      footer,
-      branch: this.#branch,
-      suspendWhile: (work) => terminal.suspendWhile(work),
-    });
-    this.#context = { ...shared, agentDir, editExternally, suspend: terminal.suspend, detach, endsJobs };
+    this.host = new ExtensionHost({ ...shared, widgets, footer, branch: this.#branch });
+    const ownCommands = new OwnCommands({ ...shared, terminal });
+    this.#context = { ...shared, ownCommands, agentDir, editExternally, suspend: terminal.suspend, detach, endsJobs };
     this.#questions = new Questions(display, session, composer, editExternally);
     this.#signals = new WindowSignals(terminal, session);
 
@@ -119,8 +115,10 @@ export class App {
   }
 
   async leaveTerminal(): Promise<void> {
-    const { display, session, composer } = this.#context;
+    const { display, session, composer, ownCommands } = this.#context;
     composer.close();
+    // A session that is out of reach stops the command by itself.
+    await ownCommands.stop().catch(() => {});
     this.host.reset();
     await this.terminal.answered();
     if (session.state.sessionId) display.tui.print(display.queue.take(this.terminal.columns, true));

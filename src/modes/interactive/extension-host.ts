@@ -1,5 +1,4 @@
 import { messageOf } from "../../base/errors.ts";
-import { plainText } from "../../base/plain-text.ts";
 import { isFocusable } from "../../tui/component.ts";
 import type { LoaderIndicatorOptions } from "../../tui/components/loader.ts";
 import type * as Host from "../../tui/host.ts";
@@ -10,7 +9,7 @@ import type { InputListener } from "../../tui/tui.ts";
 import type { BranchWatcher } from "./branch-watcher.ts";
 import type { Display } from "./display.ts";
 import type { Footer } from "./footer.ts";
-import { drawGuarded, hanging } from "./lines.ts";
+import { drawGuarded } from "./lines.ts";
 import type { Composer } from "./prompt/composer.ts";
 import type { SessionMirror } from "./session-mirror.ts";
 import type { Themes } from "./themes.ts";
@@ -29,8 +28,6 @@ interface LentParts {
   footer: Footer;
   branch: BranchWatcher;
   quit(): void;
-  /** Leaves the terminal to other code until `work` has ended. */
-  suspendWhile<Result>(work: () => Promise<Result>): Promise<Result>;
 }
 
 /** Lends the terminal to extensions, and keeps track of what they put there so that all of it can be taken back. */
@@ -42,8 +39,6 @@ export class ExtensionHost implements Host.TerminalHost {
   /** How to remove each thing, by its place or by itself. */
   readonly #removers = new Map<unknown, () => void>();
   #providerCount = 0;
-  /** Commands have the terminal one after another. */
-  #lent: Promise<unknown> = Promise.resolve();
 
   constructor(parts: LentParts) {
     this.#parts = parts;
@@ -65,27 +60,6 @@ export class ExtensionHost implements Host.TerminalHost {
   requestShutdown(): void {
     const { display, session, quit } = this.#parts;
     display.attempt(() => session.send({ type: "wait" }).finally(quit));
-  }
-
-  runCommand(typed: Host.TerminalCommand): Promise<number> {
-    const { display, session, transcript, suspendWhile } = this.#parts;
-    const run = async (): Promise<number> => {
-      const [{ runOnTerminal }, writer] = await Promise.all([import("./lent-terminal.ts"), transcript.writer()]);
-      // In full-screen mode, what the command wrote is out of sight afterwards.
-      if (!display.tui.mode) writer.leaveToTerminal(typed.id);
-      display.tui.renderNow();
-      return suspendWhile(() => {
-        const heading = hanging(theme.fg("bashMode", " ! "), plainText(typed.command), display.tui.terminal.columns);
-        display.tui.terminal.write(`\n${heading.join("\n")}\n`);
-        return runOnTerminal(typed, session.state.cwd, session.settings);
-      });
-    };
-    const running = this.#lent.then(run, run);
-    this.#lent = running;
-    return running.catch((error: unknown) => {
-      display.say(`The command could not be started: ${messageOf(error)}`, "error");
-      return 127;
-    });
   }
 
   custom<Result>(factory: Host.CustomFactory<Result>, options: Host.CustomOptions = {}): Promise<Result> {

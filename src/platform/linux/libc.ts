@@ -1,4 +1,4 @@
-// The calls into the C library that Node does not offer. Only a session's owner loads this.
+// The calls into the C library that Node does not offer. Only an owner, or a `!` command, loads this.
 import os from "node:os";
 import koffi from "koffi";
 
@@ -13,6 +13,7 @@ export const libc = {
   pipe2: library.func("int pipe2(void *, int)"),
   unlockTerminal: library.func("int unlockpt(int)"),
   terminalName: library.func("const char *ptsname(int)"),
+  read: library.func("long read(int, void *, unsigned long)"),
   write: library.func("long write(int, void *, unsigned long)"),
   getsid: library.func("int getsid(int)"),
   openat2: library.func("long syscall(long, long, const char *, void *, long)"),

@@ -79,6 +79,10 @@ const SLASH_COMMAND = /^\/([^\s/]+)(?:\s+(\S.*?))?\s*$/s;
 /** Resolves once the session has what was typed. An unknown command is refused, or the model would take it for a prompt. */
 export async function sendDraft(context: CommandContext, { text: message, images }: Draft): Promise<void> {
   const { session, question, attempt } = context;
+  if (/^!!?\s*[^\s!]/.test(message))
+    throw new UserError(
+      "The page has no terminal for ! commands. Use belay attach, or put a space first to send this as a message.",
+    );
   const [, name, rest] = SLASH_COMMAND.exec(message) ?? [];
   if (name) {
     const theirs = (await session.send({ type: "get_commands" })).commands.find((command) => command.name === name);

@@ -1,3 +1,4 @@
+import type { OwnCommands } from "../own-commands.ts";
 import type { Composer } from "../prompt/composer.ts";
 import type { ScreenContext } from "../screens/screen.ts";
 import type { Themes } from "../themes.ts";
@@ -6,6 +7,7 @@ import type { Transcript } from "../transcript/transcript.ts";
 /** What a slash command or a key may act on. */
 export interface CommandContext extends ScreenContext {
   composer: Composer;
+  ownCommands: OwnCommands;
   themes: Themes;
   transcript: Transcript;
   /** The user's own configuration folder. */

@@ -1,7 +1,7 @@
 import type { SessionState } from "../../../protocol/state.ts";
 import { type FoldedText, joinFolded } from "../../../tui/editor/pastes.ts";
 import type { CommandContext } from "../commands/context.ts";
-import { hint, oneLine } from "../format.ts";
+import { hint } from "../format.ts";
 import type { Delivery } from "./composer.ts";
 import { imagesIn } from "./images.ts";
 import { attachmentsIn } from "./mentions.ts";
@@ -16,7 +16,7 @@ export async function submit(context: CommandContext, prompt: FoldedText, when: 
   // What was pasted is text to send, whatever it starts with.
   const isTyped = prompt.pastes[0]?.start !== 0;
   const [, bangs, command = ""] = (isTyped && /^(!!?)\s*(\S[\s\S]*)$/.exec(text)) || [];
-  if (bangs) return runOwnCommand(context, command, bangs === "!!");
+  if (bangs) return context.ownCommands.run(command, bangs === "!!");
   const [, name, argument = ""] = (isTyped && SLASH_COMMAND.exec(text)) || [];
   const builtIn =
     name &&
@@ -75,9 +75,8 @@ export async function takeQueue({ composer, session }: CommandContext): Promise<
 
 /** Stops whatever is going on. Queued messages go back into the editor. */
 export async function interrupt(context: CommandContext, runId: SessionState["runId"]): Promise<void> {
-  const { composer, display, session } = context;
-  if (display.status.canStop) await session.send({ type: "abort_bash" });
-  composer.giveBack(await takeQueue(context));
+  await context.ownCommands.stop();
+  context.composer.giveBack(await takeQueue(context));
   await stopRun(context, runId);
 }
 
@@ -99,16 +98,4 @@ async function sendQueueNow(context: CommandContext): Promise<void> {
     await stopRun(context, runId);
     await send(context, prompt, "steer");
   });
-}
-
-async function runOwnCommand(
-  { display, session, transcript }: CommandContext,
-  command: string,
-  excludeFromContext: boolean,
-): Promise<void> {
-  const id = `${process.pid}-${performance.now()}`;
-  const finish = (await transcript.writer()).startOwnCommand(id, command);
-  const running = session.send({ type: "bash", command, excludeFromContext, id });
-  running.then(finish, () => finish(undefined));
-  await display.status.during(oneLine(command), running, true);
 }
