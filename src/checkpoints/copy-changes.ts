@@ -48,6 +48,13 @@ export class CopyChanges {
     return describe(this.list, IN_PLACE, isFull);
   }
 
+  /** Writes the worker's version of each path into `folder`, except for what a tool can make again. */
+  async saveIn(folder: string): Promise<UnsavedPath[]> {
+    const made = this.list.filter(({ after, generated }) => after && !isRebuildable(generated));
+    const additions = made.map((change) => ({ ...change, before: undefined }));
+    return (await restore(additions, { root: folder, blobs: IN_PLACE, save() {} })).failed;
+  }
+
   /**
    * Makes the changes in the original as a part of `recording`, so that undo takes them back. Resolves to what stood
    * in the way. After a conflict nothing has changed. After a failure to write, some of them may have been made.

@@ -85,16 +85,18 @@ test("applies nothing if no attempt passes; none writes to the original or sees 
   expect(user.has(path.join(user.agentDir, "belay/checkpoints"))).toBe(false);
 });
 
-test("if the user changed a file meanwhile, nothing is applied and the attempt is kept as a patch", async () => {
+test("if the user changed a file meanwhile, nothing is applied and the attempt is kept, with its binary files", async () => {
   const user = await attempting(() => {
     writeFiles(user.cwd, { "code.txt": "my own edit\n" });
-    return "echo fixed >code.txt; echo new >added";
+    return String.raw`echo fixed >code.txt; echo new >added; mkdir art; printf '\0\377' >art/logo.png`;
   });
   const run = await user.run([...TRY, "-n", "1", "fix it"]);
   expect(run).toMatchObject({ status: 1, stderr: expect.stringContaining("code.txt changed while") });
   expect([user.read("code.txt"), user.has("added")]).toEqual(["my own edit\n", false]);
   expect(user.sessionFiles()).toEqual([]);
   expect(user.read(/\S+\.patch/.exec(run.stderr)[0])).toContain("+fixed");
+  const [, folder] = /its files are in (\S+)/.exec(run.stderr);
+  expect([...fs.readFileSync(path.join(folder, "art/logo.png"))]).toEqual([0, 255]);
 });
 
 test.each(["SIGINT", "SIGKILL"])("after %s no copy or command is left", async (signal) => {

@@ -1,15 +1,18 @@
 import fs from "node:fs";
 import path from "node:path";
 import { ExitStatus, UserError } from "../../../base/errors.ts";
-import { replaceFile } from "../../../base/write-file.ts";
+import { destinationOf } from "../../../base/paths.ts";
+import { makePrivateFolder, replaceFile } from "../../../base/write-file.ts";
 import { Rewinder } from "../../../checkpoints/rewinder.ts";
 import { stateDirOf } from "../../../config/folders.ts";
 import { SessionManager } from "../../../history/session-manager.ts";
-import { describeGenerated } from "../../../protocol/changes.ts";
+import { describeGenerated, type UnsavedPath } from "../../../protocol/changes.ts";
 import { beginRecording, finishRecording, openCheckpoints } from "../../../session/undo/recorder.ts";
 import type { Attempt } from "./attempt.ts";
 import { patchOf } from "./compare.ts";
 import type { Trial } from "./trial.ts";
+
+const inWords = (paths: UnsavedPath[]): string => paths.map(({ path, reason }) => `${path} ${reason}.`).join(" ");
 
 /**
  * Makes all of an attempt's changes in the workspace, or none, as the one prompt of a new session. So `belay undo`,
@@ -30,7 +33,7 @@ export async function applyAttempt(
     const obstacles = await attempt.changes.apply(recording);
     await finishRecording(history, recording);
 
-    const fault = obstacles.map(({ path, reason }) => `${path} ${reason}.`).join(" ") || (await verify());
+    const fault = inWords(obstacles) || (await verify());
     if (fault) {
       const { isIncomplete } = await new Rewinder(await openCheckpoints(history, agentDir)).move({
         back: [recording.id],
@@ -38,10 +41,15 @@ export async function applyAttempt(
       // Left in place, the session would be the one that belay undo and belay -c find.
       const sessionFile = history.getSessionFile();
       if (sessionFile && !isIncomplete) fs.rmSync(sessionFile, { force: true });
-      const patchFile = path.join(stateDirOf(agentDir), "try", `${recording.id}.patch`);
-      replaceFile(patchFile, patch, { mode: 0o600 });
+      const folder = destinationOf(path.join(stateDirOf(agentDir), "try", recording.id));
+      makePrivateFolder(folder);
+      replaceFile(`${folder}.patch`, patch, { mode: 0o600 });
+      // A patch cannot hold binary, large or ignored files.
+      const unsaved = inWords(await attempt.changes.saveIn(folder));
+      const kept =
+        `Attempt ${attempt.number} is in ${folder}.patch, and its files are in ${folder}\n${unsaved}`.trimEnd();
       const result = isIncomplete ? "A part was applied, which belay undo takes back" : "Nothing was applied";
-      throw new UserError(`${result}: ${fault}\nAttempt ${attempt.number} is in ${patchFile}`, ExitStatus.failed);
+      throw new UserError(`${result}: ${fault}\n${kept}`, ExitStatus.failed);
     }
 
     const answer = attempt.outcome?.status === "done" ? attempt.outcome.answer : `Its check failed: ${attempt.failure}`;
