@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { FAKE_KEY, isRunning, maskFakes, toolBench } from "../../test/support/tools.ts";
 import { Jobs } from "../processes/jobs.ts";
 import { Output } from "../processes/output.ts";
@@ -123,9 +123,10 @@ describe("a job", () => {
   test("writes a log, and a wait returns only new output", async () => {
     const { call, env, at } = toolBench();
     const { details } = await call("bash", {
-      command: `sleep 0.05; echo one; ${UNTIL_GO}; echo two; exit 3`,
+      command: `${UNTIL_GO}; rm go; echo one; ${UNTIL_GO}; echo two; exit 3`,
       background: true,
     });
+    fs.writeFileSync(at("go"), "");
     await eventually(() => expect(fs.readFileSync(details.fullOutputPath, "utf8")).toBe("one\n"));
     expect((await call("bash", { job: 1, timeout: 0 })).text).toMatch(/^one\n\nJob 1 is still running/);
     expect(env.jobs.promoted()).toEqual([]);
@@ -136,6 +137,21 @@ describe("a job", () => {
     expect(await waiting).toMatchObject({ text: "two\n\nJob 1 exited with code 3.", isError: true });
     expect([...notices, ...env.jobs.takeNotices()]).toEqual([]);
     expect(env.jobs.readLog(1)).toBe("one\ntwo\n");
+  });
+
+  test("starts with its first output, or with its failure", async () => {
+    const { call, env } = toolBench();
+    // The wait for that output then lasts for as long as the machine needs.
+    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+    onTestFinished(() => void vi.useRealTimers());
+    const failed = await call("bash", { command: "echo port in use; exit 3", background: true });
+    expect(failed).toMatchObject({ text: "port in use\n\nStarted job 1. It exited with code 3.", isError: true });
+    expect(env.jobs.takeNotices()).toEqual([]);
+    const starting = call("bash", { command: "echo listening; sleep 60", background: true });
+    while (env.jobs.list().length < 2 || !env.jobs.readLog(2).endsWith("\n")) await new Promise(setImmediate);
+    vi.runOnlyPendingTimers();
+    vi.useRealTimers();
+    expect((await starting).text).toMatch(/^listening\n\nStarted job 2. Wait with/);
   });
 
   test("is what a slow command becomes, and its end is told once", async () => {

@@ -26,6 +26,8 @@ const NO_OUTPUT = "(no output)";
 const POLL_MS = 100;
 /** How long a job has to be silent to count as waiting: at a prompt, after input, and at a prompt after input. */
 const QUIET_MS = { prompt: 1000, input: 2000, both: 200 };
+/** How long a new job is given to print its first lines, or to fail. */
+const FIRST_OUTPUT_MS = 500;
 const UPDATE_LIMITS = { maxLines: 100, maxBytes: 8192 };
 
 export async function bash(
@@ -77,7 +79,8 @@ async function run(
   const job = background
     ? jobs.adopt(command, "background")
     : await jobs.foreground(command, timeout ? Infinity : jobs.promoteAfterMs, signal);
-  if (job) return reportNewJob(jobs, job);
+  if (job && background) await jobs.attend(job.id, FIRST_OUTPUT_MS, signal);
+  if (job) return reportNewJob(jobs, jobs.get(job.id));
   if (!command.hasEnded) command.stop();
   const outcome = await command.ended;
   const after = outcome.stoppedBy === "timeout" ? ` after ${timeout} ${timeout === 1 ? "second" : "seconds"}` : "";
@@ -99,8 +102,8 @@ function reportNewJob(jobs: Jobs, job: JobInfo): Result {
     promoted: `Still running after ${jobs.promoteAfterMs / 1000} seconds, so it goes on as`,
     user: "The user moved it to the background, where it goes on as",
   }[job.origin];
-  const status = `${opening} job ${job.id}. ${howToFollow(job)}`;
-  return report(jobs.takeOutput(job.id), status, {}, job);
+  const next = job.state === "ended" ? `It ${describeEnd(job)}.` : howToFollow(job);
+  return report(jobs.takeOutput(job.id), `${opening} job ${job.id}. ${next}`, job, job);
 }
 
 /** Types into a job, waits for it or stops it, and reports the output that the model has not seen. */

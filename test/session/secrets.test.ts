@@ -88,9 +88,11 @@ test("a value is masked that the user's own command has just made", async () => 
 });
 
 test("a placeholder works in a command, and the job's notice does not give the value away", async () => {
-  const job = using((one) => bash(`printf %s "${one}" > out`, { background: true }));
+  const job = using((one) =>
+    bash(`until [ -e go ]; do sleep 0.02; done; printf %s "${one}" > out`, { background: true }),
+  );
   const untilEnded = ({ messages }) =>
-    JSON.stringify(messages).includes("Job 1 (") ? "done" : bash(`sleep 0.05 # ${messages.length}`);
+    JSON.stringify(messages).includes("Job 1 (") ? "done" : bash(`touch go; sleep 0.05 # ${messages.length}`);
   const replies = [bash("cat .env"), job, ...Array(200).fill(untilEnded)];
   const user = await newUser({ files: { ".env": "DB_PASSWORD='a$b;c d9Zx'\n" }, replies });
   await user.belay("-p", "go");
