@@ -12,6 +12,7 @@ export interface ScreenMode {
   /** Whether printed lines also reach the terminal's scrollback, whenever the terminal is given back. */
   readonly keepsLines: boolean;
   print(lines: readonly string[]): void;
+  scrollToEnd(): void;
   /** The whole screen, given the lines of the live region. */
   frame(live: readonly string[]): string[];
   /** Each tells whether it has used the input. */

@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { held } from "../remote/command.ts";
+import { bash } from "../support/model-server.ts";
 import { KEY, newScreen } from "./screen.ts";
 
 const reply = `${Array.from({ length: 60 }, (_, n) => `item-${n} 世界 end`).join("\n\n")}\n\nTHE-END`;
@@ -64,7 +66,43 @@ test("an extension's widget gets clicks and the wheel, in its own coordinates", 
   await screen.sees("clicked 3,0");
 });
 
-test("the output of a ! command is in the transcript afterwards", async () => {
-  const { screen } = await fullScreen({ settings: { fullscreenExitOutput: "resume-hint" } });
-  await screen.ask("!echo told-$((1+1))", /✓ you .*\n +told-2/);
+test("the output of a ! command is in the transcript afterwards, and once in the scrollback", async () => {
+  const { screen, rowOf } = await fullScreen();
+  await screen.ask("!seq -f told-%g 20", /told-20[\s\S]*›/);
+  expect((await rowOf("told-20")) - (await rowOf("! seq"))).toBe(20);
+  screen.press(KEY.ctrl("d"));
+  await screen.exited;
+  await screen.lacks("context");
+  expect((await screen.text()).match(/told-\d+/g)).toHaveLength(20);
+});
+
+test("a reader who has scrolled back is told of the lines below, and is shown all of a question", async () => {
+  const command = Array.from({ length: 16 }, (_, n) => `echo step-${n}`).join("\n");
+  const asking = held(bash(command, { outside: true }));
+  const { screen } = await fullScreen({ replies: [reply, asking] });
+  await screen.ask("go", "THE-END");
+  screen.submit("more");
+  await screen.sees("› more");
+  screen.press(PAGE_UP);
+  await screen.sees(/↓ \d+ more lines · ctrl\+end/);
+  asking.release();
+  await screen.sees(/outside the sandbox\?.*\n echo step-0\n/);
+  await screen.lacks("to the end");
+});
+
+test("a narrower window keeps the reader's place, and the indent of what it wraps", async () => {
+  const wide = Array.from({ length: 60 }, (_, n) => `item-${n} ${"word ".repeat(13)}`).join("\n\n");
+  const { screen, rowOf } = await fullScreen({ replies: [wide], settings: { fullscreenScrollbar: "hidden" } });
+  await screen.ask("go", "item-59");
+  screen.press(PAGE_UP);
+  await screen.sees("to the end");
+  const [first] = /item-\d+/.exec(await screen.text());
+  await screen.terminal.resize(50, 30);
+  screen.child.resize(50, 30);
+  await screen.sees(/item-\d+.*\n word word/);
+  expect([0, 1]).toContain(await rowOf(first));
+  await screen.ask("/new", "new session");
+  await screen.terminal.resize(40, 30);
+  screen.child.resize(40, 30);
+  await screen.sees(/── new session ─{25}\n\n─{40}\n ›/);
 });

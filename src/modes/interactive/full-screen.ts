@@ -2,6 +2,8 @@ import type { Settings } from "../../config/settings-schema.ts";
 import { FullScreenMode } from "../../tui/screen/full-screen-mode.ts";
 import { copyToClipboard } from "../../tui/terminal/desktop.ts";
 import type { Display } from "./display.ts";
+import { accent, dotted, hint } from "./format.ts";
+import { clip } from "./lines.ts";
 
 /** What most terminals scroll for one notch. */
 const USUAL_WHEEL_LINES = 3;
@@ -14,6 +16,8 @@ export function createFullScreenMode(display: Display, settings: Settings): Full
     wheelLines: typeof lines === "number" ? lines : USUAL_WHEEL_LINES,
     copyOnSelect: settings.fullscreenCopyOnSelect,
     keepsLines: settings.fullscreenExitOutput === "transcript",
+    drawMore: (count, width) =>
+      clip(` ${accent(`↓ ${dotted(`${count} more lines`, hint("tui.altScreen.bottom", "to the end"))}`)}`, width),
     copy: (text) =>
       display.attempt(async () => {
         await copyToClipboard(text);

@@ -50,13 +50,15 @@ export class OwnCommands {
     const lend = async (): Promise<void> => {
       const { output } = await session.send({ type: "read_terminal", id });
       if (output === undefined) return;
-      // In full-screen mode, what the command wrote is out of sight afterwards.
-      if (!display.tui.mode) writer.leaveToTerminal(id);
+      writer.leaveToTerminal(id);
       display.tui.renderNow();
-      await terminal.suspendWhile(() => {
-        const heading = hanging(theme.fg("bashMode", " ! "), plainText(command), terminal.columns);
-        terminal.write(`\n${heading.join("\n")}\n`);
-        return relayTerminal(terminal, session.send, id, output);
+      await terminal.suspendWhile(async () => {
+        const heading = ["", ...hanging(theme.fg("bashMode", " ! "), plainText(command), terminal.columns)];
+        terminal.write(`${heading.join("\n")}\n`);
+        await relayTerminal(terminal, session.send, id, output);
+        // What the command wrote is on the main screen, which full-screen mode hides.
+        const written = plainText((await running).output).trimEnd();
+        display.tui.mode?.print(written ? [...heading, ...written.split("\n")] : heading);
       });
     };
     this.#runningId = id;

@@ -1,3 +1,4 @@
+import { stripTerminalSequences } from "../ansi.ts";
 import { type Component, dispatchMouseEvent, type MouseTarget } from "../component.ts";
 import { ScrollView, type ScrollViewScrollbar } from "../components/scroll-view.ts";
 import { getKeybindings } from "../input/keybindings.ts";
@@ -5,7 +6,7 @@ import { parseMouse, type TuiMouseEvent } from "../input/mouse.ts";
 import { painter } from "../theme/component-themes.ts";
 import type { ScreenMode, TUI } from "../tui.ts";
 import { visibleWidth } from "../width.ts";
-import { wrapTextWithAnsi } from "../wrap.ts";
+import { sliceByColumn, wrapTextWithAnsi } from "../wrap.ts";
 import { fitToHeight } from "./screen.ts";
 import { type Cell, TextSelection } from "./text-selection.ts";
 
@@ -17,25 +18,42 @@ export interface FullScreenOptions {
   /** Whether the printed lines are left in the terminal's scrollback afterwards. */
   keepsLines: boolean;
   copy(text: string): void;
+  /** The row that says how many lines are out of sight below. */
+  drawMore(count: number, width: number): string;
 }
 
 const DOUBLE_CLICK_MS = 400;
 
+/** A printed line, and the width of the window for which it was laid out. */
+type Printed = { line: string; columns: number };
+
+/** A line that was spread across a wider window gives up its padding. Any other is wrapped under its indent. */
+function rewrap({ line, columns }: Printed, width: number): string[] {
+  const excess = visibleWidth(line) - width;
+  if (excess <= 0 && !line.includes("\n")) return [line];
+  const wasSpread = excess > 0 && [columns - 1, columns].includes(width + excess);
+  const padding = wasSpread && [...line.matchAll(/ +|─+/g)].findLast(([run]) => run.length > excess + 1);
+  if (padding) return [line.slice(0, padding.index) + line.slice(padding.index + excess)];
+  const indent = " ".repeat(Math.min(stripTerminalSequences(line).search(/[^ ]|$/), width / 2));
+  const rest = indent ? sliceByColumn(line, indent.length, Number.POSITIVE_INFINITY) : line;
+  return wrapTextWithAnsi(rest, width - indent.length).map((row) => indent + row);
+}
+
 /** The printed lines, wrapped for the width that they were last asked for. */
 class PrintedLines implements Component {
-  readonly lines: string[] = [];
-  #wrapped = { width: 0, count: 0, rows: [] as string[] };
+  readonly lines: Printed[] = [];
+  /** `starts` has the first row of each line. */
+  wrapped = { width: 0, starts: [] as number[], rows: [] as string[] };
 
   invalidate(): void {}
 
   render(width: number): readonly string[] {
-    if (this.#wrapped.width !== width) this.#wrapped = { width, count: 0, rows: [] };
-    const { rows, count } = this.#wrapped;
-    for (const line of this.lines.slice(count)) {
-      for (const row of visibleWidth(line) > width || line.includes("\n") ? wrapTextWithAnsi(line, width) : [line])
-        rows.push(row);
+    if (this.wrapped.width !== width) this.wrapped = { width, starts: [], rows: [] };
+    const { rows, starts } = this.wrapped;
+    for (const line of this.lines.slice(starts.length)) {
+      starts.push(rows.length);
+      for (const row of rewrap(line, width)) rows.push(row);
     }
-    this.#wrapped.count = this.lines.length;
     return rows;
   }
 }
@@ -62,16 +80,31 @@ export class FullScreenMode implements ScreenMode {
   }
 
   print(lines: readonly string[]): void {
-    for (const line of lines) this.#printed.lines.push(line);
+    for (const line of lines) this.#printed.lines.push({ line, columns: this.#tui.terminal.columns });
+  }
+
+  scrollToEnd(): void {
+    this.#scroll.scrollToEnd();
   }
 
   frame(wholeLive: readonly string[]): string[] {
     const { columns, rows: height } = this.#tui.terminal;
-    const rows = this.#printed.render(this.#scroll.getContentWidth(columns));
+    const scroll = this.#scroll;
+    const { starts, rows: before } = this.#printed.wrapped;
+    const { scrollTop } = scroll;
+    const rows = this.#printed.render(scroll.getContentWidth(columns));
     // A live region that has filled the screen leaves room for what the user scrolls back to.
-    const live = fitToHeight(wholeLive, this.#scroll.isFollowingEnd ? height : Math.ceil(height / 2));
-    this.#scroll.updateLayout(rows.length, height - live.length, () => this.#tui.requestRender());
-    const lines = [...this.#scroll.render(columns), ...live];
+    const live = fitToHeight(wholeLive, scroll.isFollowingEnd ? height : Math.ceil(height / 2));
+    scroll.updateLayout(rows.length, height - live.length, () => this.#tui.requestRender());
+    if (rows !== before) {
+      this.#selection = undefined;
+      const topLine = starts.findLastIndex((row) => row <= scrollTop);
+      if (!scroll.isFollowingEnd) scroll.scrollTo(this.#printed.wrapped.starts[topLine] ?? 0);
+    }
+    const lines = [...scroll.render(columns), ...live];
+    const lastRow = scroll.viewportHeight - 1;
+    const below = rows.length - scroll.scrollTop - lastRow + wholeLive.length - live.length;
+    if (!scroll.isFollowingEnd && below > 1 && lastRow >= 0) lines[lastRow] = this.#options.drawMore(below, columns);
     this.#shown = { rows, live, liveHeight: wholeLive.length, gap: height - lines.length };
     return [...Array<string>(this.#shown.gap).fill(""), ...lines].map(
       (line, y) => this.#selection?.highlight(line, this.#rowAt(y)) ?? line,

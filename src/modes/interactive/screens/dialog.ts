@@ -40,6 +40,7 @@ export function wordingOf(display: Display, dialog: Dialog, optionCount: number)
   const draw = (width: number): string[] => (text ? [...hanging(" ", text, width), ""] : []);
   const fitsScreen = draw(columns).length + optionCount + CHROME_ROWS <= rows || !text;
   if (!fitsScreen) display.tui.print(["", ...draw(columns)]);
+  display.tui.mode?.scrollToEnd();
   const deadline = Date.now() + (dialog.timeout ?? 0);
   return {
     title: fitsRule ? asked : "Question",
