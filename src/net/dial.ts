@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import type { IncomingMessage } from "node:http";
 import net, { type Socket } from "node:net";
-import { authorityOf, type Endpoint } from "./hosts.ts";
+import { authorityOf, type Endpoint, endpointOf } from "./hosts.ts";
 import { clientFor, lookupAmong } from "./node-transport.ts";
 import { agentThrough, isSocks, loginForProxy } from "./proxy.ts";
 
@@ -16,29 +16,40 @@ export interface Way {
 const PROBE_MS = 4000;
 const READ_BYTES = 2 ** 20;
 
+/**
+ * Makes a socket that reads into one large buffer, which costs a fraction of a stream's many small ones. A chunk is
+ * only lent: whoever keeps one must copy it, or pause the socket, which under TLS is not enough.
+ */
+export function withLargeReads(connect: (options: net.ConnectOpts) => Socket): Socket {
+  const buffer = Buffer.allocUnsafe(READ_BYTES);
+  const callback = (length: number): boolean => {
+    const chunk = buffer.subarray(0, length);
+    if (!socket.readableFlowing || socket.readableLength > 0) return socket.push(Buffer.from(chunk));
+    socket.emit("data", chunk);
+    return true;
+  };
+  const socket = connect({ onread: { buffer, callback } });
+  return socket;
+}
+
 /** Joins a command's connection to a host, with `greeting` first. Each side may finish sending while the other goes on. */
 export async function tunnel(command: Socket, endpoint: Required<Endpoint>, way: Way, greeting = ""): Promise<void> {
-  const host = await (way.via ? dialThrough(way.via, endpoint) : dialFor(command, endpoint, way.addresses ?? []));
+  const host = await (way.via ? dialThrough(way.via, endpoint) : dial(endpoint, way.addresses ?? []));
   if (command.destroyed) return void host.destroy();
   command.write(greeting);
   command.on("close", () => host.destroySoon());
-  host.on("error", () => command.destroy());
   command.pipe(host.unref());
-  if (way.via) host.pipe(command);
-  else host.on("end", () => command.end()).resume();
+  host.on("error", () => command.destroy()).on("end", () => command.end());
+  host.on("data", (chunk) => {
+    command.write(chunk, () => command.writableLength === 0 && host.resume());
+    if (command.writableLength > 0) host.pause();
+  });
 }
 
-/** What the host sends goes to `command` through one large buffer, which costs a fraction of a stream's many small ones. */
-async function dialFor(command: Socket, endpoint: Required<Endpoint>, addresses: string[]): Promise<Socket> {
-  const buffer = Buffer.allocUnsafe(READ_BYTES);
-  // Reading stops for as long as the buffer is being written.
-  const callback = (length: number): boolean => {
-    command.write(buffer.subarray(0, length), () => isWaiting && host.resume());
-    const isWaiting = command.writableLength > 0;
-    return !isWaiting;
-  };
-  const options = { allowHalfOpen: true, noDelay: true, onread: { buffer, callback } };
-  const host = net.connect({ ...endpoint, ...lookupAmong(addresses), ...options });
+/** With no addresses, the host is looked up. */
+async function dial(endpoint: Required<Endpoint>, addresses?: string[]): Promise<Socket> {
+  const options = { ...endpoint, ...(addresses && lookupAmong(addresses)), allowHalfOpen: true, noDelay: true };
+  const host = withLargeReads((reads) => net.connect({ ...options, ...reads }));
   await once(host, "connect");
   return host;
 }
@@ -51,9 +62,14 @@ async function dialThrough(via: URL, endpoint: Required<Endpoint>): Promise<Sock
     return (await SocksClient.createConnection({ proxy, command: "connect", destination: endpoint })).socket;
   }
   const headers = { host: path, ...loginForProxy(via) };
-  const request = clientFor(via).request(via.origin, { method: "CONNECT", path, headers, agent: false }).end();
+  // Large reads are not safe to tunnel under TLS.
+  const plain = via.protocol === "http:" && (await dial(endpointOf(via)));
+  const route = plain ? { createConnection: () => plain } : { agent: false };
+  const request = clientFor(via)
+    .request(via.origin, { method: "CONNECT", path, headers, ...route })
+    .end();
   const [{ statusCode }, socket, head] = (await once(request, "connect")) as [IncomingMessage, Socket, Buffer];
-  socket.unshift(head);
+  socket.unshift(Buffer.from(head));
   if (statusCode === 200) return socket;
   socket.destroy();
   throw new Error(`The user's proxy answered ${statusCode} for ${path}.`);

@@ -54,6 +54,8 @@ const DNS_PORT = 53;
 const MAX_NOTES = 5;
 /** How long a host's address is used again. A command stands still while one is being found. */
 const ADDRESS_KEPT_MS = 60_000;
+/** How much of a download may wait for a command. With Node's 16 KB, the host would be paused after every chunk. */
+const WAITING_BYTES = 2 ** 20;
 /** It takes no certificates from variables, so it would reject Belay's. */
 const JAVA = /^(?:[^\0]*\/)?java\0/;
 const NO_WAY_OUT =
@@ -71,7 +73,12 @@ export class Gateway {
   readonly #loginHosts: Required<Endpoint>[];
   readonly #localLogins: Required<Endpoint>[];
   readonly #password = randomBytes(16).toString("hex");
-  readonly #listener = net.createServer({ allowHalfOpen: true, pauseOnConnect: true, noDelay: true });
+  readonly #listener = net.createServer({
+    allowHalfOpen: true,
+    pauseOnConnect: true,
+    noDelay: true,
+    highWaterMark: WAITING_BYTES,
+  });
   readonly #names = new StandInNames((host, isGuess) => this.#mayExist(host, isGuess));
   readonly #hostsFile = hostsFile();
   readonly #sockets = new Set<Socket>();
@@ -207,7 +214,8 @@ export class Gateway {
           admitsStrangers: this.#options.gating !== "redirects",
           logins,
           authority,
-          wayTo: (url, via) => this.#wayTo(url, via ?? proxyFor(url)),
+          wayTo: (url, via) =>
+            this.#kept(`${url.protocol}${url.host} ${via}`, () => this.#wayTo(url, via ?? proxyFor(url))),
           approve: (change) => this.#approve(change),
           onDistrust: (host, commandLine) => this.#onDistrust(host, commandLine),
         }),
@@ -218,7 +226,7 @@ export class Gateway {
   /** For a program that connects by itself, and so can be given only one address. */
   #wayForConnection(endpoint: Required<Endpoint>): Promise<Way> {
     const authority = authorityOf(endpoint);
-    const find = async (): Promise<Way> => {
+    return this.#kept(authority, async () => {
       const url = new URL(`${endpoint.port === 80 ? "http" : "https"}://${authority}`);
       const via = proxyFor(url);
       // Proxies seldom carry other protocols than the web's, so those take one only for a name that is unknown here.
@@ -230,13 +238,17 @@ export class Gateway {
       );
       const address = way.via ? undefined : await answeringAddress(endpoint, way.addresses ?? []);
       return address ? { addresses: [address] } : way;
-    };
-    const kept = this.#ways.get(authority);
+    });
+  }
+
+  /** A host that is permitted stays so. A refusal is not kept. */
+  #kept(key: string, find: () => Promise<Way>): Promise<Way> {
+    const kept = this.#ways.get(key);
     if (kept) return kept;
     const way = find();
-    const forget = (): void => void this.#ways.delete(authority);
+    const forget = (): void => void this.#ways.delete(key);
     way.then(() => setTimeout(forget, ADDRESS_KEPT_MS).unref(), forget);
-    this.#ways.set(authority, way);
+    this.#ways.set(key, way);
     return way;
   }
 

@@ -1,9 +1,16 @@
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
+import fs from "node:fs";
 import http from "node:http";
+import https from "node:https";
 import net from "node:net";
 import { text } from "node:stream/consumers";
-import { expect, onTestFinished, test } from "vitest";
-import { listenOnLoopback } from "../../test/support/company.ts";
+import { finished } from "node:stream/promises";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { company, listenOnLoopback, readSlowly } from "../../test/support/company.ts";
+import { scratchFolder } from "../../test/support/folders.ts";
+import { Refusal } from "./access.ts";
+import { openAuthority } from "./authority.ts";
 import { ProxyServer } from "./proxy-server.ts";
 
 test.each([
@@ -23,4 +30,64 @@ test.each([
   const port = await listenOnLoopback(net.createServer((socket) => proxy.serve(socket)));
   const [response] = await once(http.get({ host: "127.0.0.1", port, path: `${origin}/`, headers }), "response");
   expect([response.statusCode, await text(response)]).toEqual(expected);
+});
+
+describe.each([
+  ["http", http, 80],
+  ["https", https, 443],
+])("answering for a host with a login over %s", (scheme, client, usualPort) => {
+  let endpoint;
+
+  /** Resolves to a function that sends a request, always on the same connection. */
+  async function standIn(answer) {
+    const { ports, env } = await company(answer);
+    endpoint = { host: "r.corp.test", port: ports[usualPort] };
+    const folder = scratchFolder();
+    const authority = await openAuthority({ keyFile: `${folder}/key`, publicFolder: folder }, [env.SSL_CERT_FILE], {});
+    const origin = `${scheme}://r.corp.test:${endpoint.port}`;
+    const proxy = new ProxyServer({
+      authority,
+      logins: [{ origin, isFor: (path) => path === "/private", authorization: async () => "token" }],
+      wayTo: async () => ({ addresses: ["127.0.0.1"] }),
+      approve: () => Promise.reject(new Refusal("No.")),
+    });
+    onTestFinished(() => proxy.close());
+    const port = await listenOnLoopback(net.createServer((socket) => proxy.impersonate(socket, endpoint, {})));
+    const ca = fs.readFileSync(authority.variables.NODE_EXTRA_CA_CERTS);
+    const agent = new client.Agent({ keepAlive: true, maxSockets: 1, ca, servername: endpoint.host });
+    return async (path, method) =>
+      (await once(client.request({ host: "127.0.0.1", port, path, method, agent }).end(), "response"))[0];
+  }
+
+  test("large answers arrive whole at a slow command, with a length and without", async () => {
+    const body = randomBytes(16 * 2 ** 20);
+    const send = await standIn(({ url }, response) =>
+      url === "/chunked" ? response.writeHead(200).end(body) : response.end(body),
+    );
+    for (const path of ["/chunked", "/sized"]) expect((await readSlowly(await send(path))).equals(body)).toBe(true);
+  });
+
+  test("each request on a kept connection is judged by itself", async () => {
+    const send = await standIn(({ headers, socket }, response) =>
+      response.end(`${headers.authorization} from ${socket.remotePort}`),
+    );
+    const first = await text(await send("/private"));
+    expect(first).toMatch(/^token/);
+    expect(await text(await send("/public"))).toBe(first.replace("token", "undefined"));
+    expect(await text(await send("/private", "PUT"))).toBe("No.\n");
+    expect(await text(await send(`${scheme}://other.corp.test:${endpoint.port}/private`))).toMatch(/^undefined/);
+  });
+
+  test.each(["host", "command"])("a trickle arrives at once, and fails on both sides if the %s leaves", async (who) => {
+    let host;
+    const send = await standIn((_request, response) => {
+      host = response;
+      response.write("start");
+    });
+    const command = await send("/");
+    await once(command, "data");
+    const ends = Promise.allSettled([finished(host), finished(command)]);
+    ({ host, command })[who].destroy();
+    expect(await ends).toMatchObject([{ status: "rejected" }, { status: "rejected" }]);
+  });
 });

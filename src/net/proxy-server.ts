@@ -3,13 +3,13 @@ import { once } from "node:events";
 import http, { type IncomingMessage, type ServerResponse } from "node:http";
 import https from "node:https";
 import type { Socket } from "node:net";
-import { pipeline } from "node:stream";
+import { finished } from "node:stream";
 import tls from "node:tls";
 import { codeOf, messageOf } from "../base/errors.ts";
 import { Refusal } from "./access.ts";
 import type { Authority } from "./authority.ts";
 import { inspect } from "./changes.ts";
-import { tunnel, type Way } from "./dial.ts";
+import { tunnel, type Way, withLargeReads } from "./dial.ts";
 import { authorityOf, type Endpoint, endpointOf } from "./hosts.ts";
 import { isStandIn, type Login, loginsFor } from "./logins.ts";
 import { clientFor, lookupAmong, type Route, routeThrough } from "./node-transport.ts";
@@ -49,7 +49,7 @@ export class ProxyServer {
   readonly #rules: ProxyRules;
   readonly #server = http.createServer({ requireHostHeader: false, keepAliveTimeout: 0, maxHeaderSize: 2 ** 17 });
   readonly #visitors = new WeakMap<Socket, Visitor>();
-  readonly #agents = { plain: new http.Agent({ keepAlive: true }), secure: new https.Agent({ keepAlive: true }) };
+  readonly #agents = { plain: agentOf(http), secure: agentOf(https) };
 
   constructor(rules: ProxyRules) {
     this.#rules = rules;
@@ -80,7 +80,8 @@ export class ProxyServer {
     socket.unshift(first);
     if (first[0] !== TLS_HANDSHAKE) return this.serve(socket, { via, origin: `http://${authorityOf(endpoint)}` });
     const secureContext = await this.#rules.authority?.contextFor(endpoint.host);
-    const secure = new tls.TLSSocket(socket, { isServer: true, secureContext, ALPNProtocols: ["http/1.1"] });
+    const options = { secureContext, ALPNProtocols: ["http/1.1"], highWaterMark: socket.writableHighWaterMark };
+    const secure = new tls.TLSSocket(socket, { isServer: true, ...options });
     secure.on(
       "error",
       (error) => REJECTION.test(codeOf(error) ?? "") && this.#rules.onDistrust(endpoint.host, commandLine),
@@ -137,8 +138,10 @@ export class ProxyServer {
       incoming = await this.#pass(request, response, { url, way, logins });
     }
     const passed = incoming.rawHeaders.filter((_, index, all) => !HOP_BY_HOP.test(all[index - (index % 2)] ?? ""));
+    gather(request.socket);
     response.writeHead(incoming.statusCode ?? 502, passed).flushHeaders();
-    pipeline(incoming, response, () => {});
+    incoming.on("data", () => gather(request.socket)).on("error", () => response.destroy());
+    incoming.pipe(response);
   }
 
   /** Sends the request on, with the first of the logins that turns out to exist. Resolves to the host's answer. */
@@ -167,11 +170,26 @@ export class ProxyServer {
     const outgoing = clientFor(target)
       .request(target, options)
       .on("error", () => {});
-    response.on("close", () => response.writableFinished || outgoing.destroy());
+    finished(response, (error) => error && outgoing.destroy());
     if (body) outgoing.end(body);
     else request.pipe(outgoing);
     return (await once(outgoing, "response"))[0];
   }
+}
+
+/** Node's parser copies a body's chunks, so they can be lent to it. */
+function agentOf({ Agent }: typeof http | typeof https): http.Agent {
+  const agent = new Agent({ keepAlive: true, noDelay: true });
+  const connect = agent.createConnection.bind(agent);
+  agent.createConnection = (options) => withLargeReads((reads) => connect({ ...options, ...reads }) as Socket);
+  return agent;
+}
+
+/** Sends all that is written in this turn of the event loop at once, since TLS yields only 16 KB at a time. */
+function gather(socket: Socket): void {
+  if (socket.writableCorked) return;
+  socket.cork();
+  setImmediate(() => socket.uncork());
 }
 
 const statusOf = (error: unknown): number => (error instanceof Refusal ? 403 : 502);

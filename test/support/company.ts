@@ -6,6 +6,7 @@ import http from "node:http";
 import https from "node:https";
 import net from "node:net";
 import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { onTestFinished } from "vitest";
 import { scratchFolder } from "./folders.ts";
 
@@ -18,6 +19,13 @@ export async function listenOnLoopback(server, address = "127.0.0.1") {
     for (const socket of sockets) socket.destroy();
   });
   return server.address().port;
+}
+
+/** Reads a stream to its end, with pauses that fill the buffers on the way. */
+export async function readSlowly(stream) {
+  const chunks = [];
+  for await (const chunk of stream) if (chunks.push(chunk) % 50 === 1) await sleep(20);
+  return Buffer.concat(chunks);
 }
 
 /**
