@@ -1,3 +1,4 @@
+import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import fs from "node:fs";
@@ -11,25 +12,26 @@ import { company, listenOnLoopback, readSlowly } from "../../test/support/compan
 import { scratchFolder } from "../../test/support/folders.ts";
 import { Refusal } from "./access.ts";
 import { openAuthority } from "./authority.ts";
+import { basic } from "./proxy.ts";
 import { ProxyServer } from "./proxy-server.ts";
+import { proxyVariables } from "./proxy-variables.ts";
 
-test.each([
-  [{ "proxy-authorization": "right" }, [200, "Bearer token"]],
-  [{ "user-agent": "git/2.39" }, [407, ""]],
-  [{ "user-agent": "Java/17" }, [200, "no login"]],
-])("where strangers are admitted, a request with %j for a host with a login gets %j", async (headers, expected) => {
-  const host = http.createServer((request, response) => response.end(request.headers.authorization ?? "no login"));
-  const origin = `http://registry.test:${await listenOnLoopback(host)}`;
+test("where strangers are admitted, git gets its login, and a program without the password is served without", async () => {
+  const { ports, seen } = await company();
+  const origin = `http://git.corp.test:${ports[80]}`;
   const proxy = new ProxyServer({
-    password: "right",
+    password: basic("belay", "right"),
     admitsStrangers: true,
-    logins: [{ origin, authorization: async () => "Bearer token" }],
+    logins: [{ origin, authorization: async () => "token" }],
     wayTo: async () => ({ addresses: ["127.0.0.1"] }),
   });
   onTestFinished(() => proxy.close());
   const port = await listenOnLoopback(net.createServer((socket) => proxy.serve(socket)));
-  const [response] = await once(http.get({ host: "127.0.0.1", port, path: `${origin}/`, headers }), "response");
-  expect([response.statusCode, await text(response)]).toEqual(expected);
+  const [response] = await once(http.get({ host: "127.0.0.1", port, path: `${origin}/` }), "response");
+  expect(await text(response)).toBe("PAGE");
+  const env = { PATH: process.env.PATH, ...proxyVariables(new URL(`http://belay:right@127.0.0.1:${port}`), false, {}) };
+  await once(spawn("git", ["ls-remote", `${origin}/r.git`], { env, stdio: "ignore" }), "exit");
+  expect(seen.slice(0, 2).map(({ authorization }) => authorization)).toEqual([undefined, "token"]);
 });
 
 describe.each([

@@ -97,11 +97,8 @@ export class ProxyServer {
     return this.#visitors.has(socket) || headers["proxy-authorization"] === this.#rules.password;
   }
 
-  /** Git gives the password only when asked, so it is asked for wherever a login depends on it. Java cannot give it. */
-  #mustLogIn(request: IncomingMessage, endpoint: Endpoint): boolean {
-    if (this.#isKnown(request)) return false;
-    const isJava = /\bjava\b/i.test(request.headers["user-agent"] ?? "");
-    return !this.#rules.admitsStrangers || (this.#hasLogin(endpoint) && !isJava);
+  #mustLogIn(request: IncomingMessage): boolean {
+    return !this.#rules.admitsStrangers && !this.#isKnown(request);
   }
 
   #hasLogin(endpoint: Endpoint): boolean {
@@ -110,7 +107,7 @@ export class ProxyServer {
 
   async #connect(request: IncomingMessage, socket: Socket, head: Buffer): Promise<void> {
     const endpoint = endpointOf(new URL(`https://${request.url}`));
-    if (this.#mustLogIn(request, endpoint))
+    if (this.#mustLogIn(request))
       return void socket
         .resume()
         .end(`HTTP/1.1 407 Login needed\r\nproxy-authenticate: ${CHALLENGE}\r\nconnection: close\r\n\r\n`);
@@ -125,8 +122,7 @@ export class ProxyServer {
   async #forward(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { via, origin } = this.#visitors.get(request.socket) ?? {};
     const url = new URL(origin && request.url?.startsWith("/") ? origin + request.url : (request.url ?? ""));
-    if (this.#mustLogIn(request, endpointOf(url)))
-      return void response.writeHead(407, { "proxy-authenticate": CHALLENGE }).end();
+    if (this.#mustLogIn(request)) return void response.writeHead(407, { "proxy-authenticate": CHALLENGE }).end();
     const way = await this.#rules.wayTo(url, via);
     // A login that the command brought itself, as from the project's settings, stays.
     const getsLogin = this.#isKnown(request) && isStandIn(request.headers.authorization);

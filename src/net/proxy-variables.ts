@@ -24,7 +24,9 @@ export function proxyVariables(gateway: URL, proxiesLoopback: boolean, env: Env)
   const upper = Object.fromEntries(Object.entries(lower).map(([name, value]) => [name.toUpperCase(), value]));
   // Git would hand the gateway's password to the user's credential helper, to be stored.
   const noHelper = `'credential.${gateway.origin}.helper='`;
-  return { ...lower, ...upper, GIT_CONFIG_PARAMETERS: `${env.GIT_CONFIG_PARAMETERS ?? ""} ${noHelper}`.trim() };
+  const GIT_CONFIG_PARAMETERS = `${env.GIT_CONFIG_PARAMETERS ?? ""} ${noHelper}`.trim();
+  // Without a method, git gives the password only when asked, and so would be served as a stranger.
+  return { ...lower, ...upper, GIT_CONFIG_PARAMETERS, GIT_HTTP_PROXY_AUTHMETHOD: "basic" };
 }
 
 /** Java and Node ignore the usual variables unless they get these. */
