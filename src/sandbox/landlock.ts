@@ -27,6 +27,7 @@ import { isHidden, type Policy, type Rule, ruleFor } from "./policy.ts";
 type Covers = NonNullable<Restrictions["covers"]>;
 
 const DEVICES = ["null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "shm"];
+const CARGO_TOKENS = /\/credentials(?:\.toml)?$/;
 
 /** Landlock can only grant, so a folder with holes in it is granted as everything in it but the holes. */
 function around(folder: string, holes: string[]): string[] {
@@ -87,6 +88,12 @@ function openingsFor(rules: Rule[]): Covers {
   return outermost.filter((one) => one !== "/" && exists(one)).map((path) => ({ kind: "open", path }));
 }
 
+/** Cargo stops if it cannot open its tokens' file, and no variable names another. So it is shown an empty one. */
+const blanksFor = (rules: Rule[]): Covers =>
+  rules.flatMap(({ path, standIn }) =>
+    standIn !== undefined && CARGO_TOKENS.test(path) ? { kind: "hide", path } : [],
+  );
+
 /** Commands share Belay's view of processes here, so its own must give nothing away. */
 function shieldThisProcess(): void {
   // Unhandled, this signal makes Node open a debugger on a port that commands can reach.
@@ -118,7 +125,7 @@ export async function openLandlock(policy: Policy, rules: Rule[], owner: Owner):
 
   const wrapperFor = (current: Rule[]): Wrapper => {
     const { covers = [], rest = current } = (canMount && coversFor(current)) || {};
-    const mounts = [...(canLockRest ? openingsFor(current) : []), ...covers];
+    const mounts = [...(canLockRest ? [...openingsFor(current), ...blanksFor(rest)] : []), ...covers];
     const grants = grantsFor(rest, policy, devices, services);
     const variables = standInVariables(current, policy);
     for (const file of Object.values(variables)) grants.set(file, Right.read);

@@ -3,6 +3,7 @@ import { execFileSync, spawn } from "node:child_process";
 import fs from "node:fs";
 import { expect, test } from "vitest";
 import { company } from "../support/company.ts";
+import { confinedBench, MECHANISMS } from "../support/confined.ts";
 import { scratchFolder, writeFiles } from "../support/folders.ts";
 import { bash } from "../support/model-server.ts";
 import { newUser } from "../support/user.ts";
@@ -120,6 +121,15 @@ test.each([
   await user.run(["-p", "go"], { env: { ...network.env, ...env } });
   expect(network.seen).toMatchObject([{ authorization }]);
   expectNoToken(user);
+});
+
+test.each(MECHANISMS)("under %s, Cargo can open its credentials, and finds no token there", async (mechanism) => {
+  const { home, run } = confinedBench(mechanism);
+  writeFiles(home, { ".cargo/credentials.toml": `[registries.my-own]\ntoken = "${TOKEN}"` });
+  expect(await run("cat ~/.cargo/credentials.toml")).toMatchObject({
+    exitCode: 0,
+    output: expect.not.stringContaining(TOKEN),
+  });
 });
 
 test("a program that ignores the proxy gets the login, and one that rejects Belay's certificate gets the real host next", async () => {
