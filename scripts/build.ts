@@ -43,6 +43,15 @@ function asOneModule(name: string, importers = /./, names = "*"): Plugin {
   };
 }
 
+/** For a default import, the bundler would copy all that a module of Node's exports, in every chunk. */
+const plainBuiltIns: Plugin = {
+  name: "plain-built-ins",
+  transform: {
+    filter: { id: { include: /\.ts$/, exclude: /node_modules/ } },
+    handler: (code) => code.replace(/^import (\w+) from ("node:\w+");/gm, "const $1 = /* @__PURE__ */ require($2);"),
+  },
+};
+
 const shared: InputOptions = {
   ...base,
   plugins: [
@@ -63,8 +72,10 @@ const workers: Record<string, string> = Object.fromEntries(
 );
 
 async function buildCommand(): Promise<void> {
+  const plugins = [shared.plugins, plainBuiltIns];
   const { output } = await build({
     ...shared,
+    plugins,
     input: { main: "src/cli/main.ts", ...workers },
     output: {
       format: "cjs",
@@ -81,6 +92,7 @@ async function buildCommand(): Promise<void> {
   writeNotices([...bundledModules, ...output.flatMap((chunk) => (chunk.type === "chunk" ? chunk.moduleIds : []))]);
   await build({
     ...shared,
+    plugins,
     input: "src/cli/launch.ts",
     transform: { ...shared.transform, define: { BUILD_ID: JSON.stringify(hash.digest("hex").slice(0, 16)) } },
     output: { format: "cjs", file: "dist/cli.js", minify: !process.env.NO_MINIFY },

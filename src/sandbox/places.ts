@@ -6,9 +6,15 @@ import { entriesIn } from "../base/peek.ts";
 export type Env = NodeJS.ProcessEnv;
 
 const words = (text: string): string[] => text.trim().split(/\s+/);
-const under = (folder: string, names: string): string[] => words(names).map((name) => `${folder}/${name}`);
 const absolute = (paths: (string | undefined)[]): string[] =>
   paths.flatMap((one) => (one && path.isAbsolute(one) ? path.resolve(one) : []));
+
+/** Each name in each folder. Only the folders are normalised, since that is slow and there are hundreds of names. */
+function under(folders: (string | undefined)[], names: string | string[]): string[] {
+  const inner = (typeof names === "string" ? words(names) : names).map((name) => name.replaceAll("/", path.sep));
+  const prefixes = absolute(folders).map((folder) => path.join(folder, path.sep));
+  return prefixes.flatMap((prefix) => inner.map((name) => prefix + name));
+}
 
 /** People type passwords into shells and database clients. */
 const HISTORIES = `.bash_history .bash_sessions .zsh_history .zhistory .zsh_sessions .histfile .history .sh_history .ash_history
@@ -25,19 +31,15 @@ const BROWSERS = [
 ];
 
 export function credentialStores(home: string, agentDir: string, env: Env): string[] {
-  const agentFiles = "auth.json oauth.json mcp-auth.json belay";
   const named = `AWS_SHARED_CREDENTIALS_FILE AWS_WEB_IDENTITY_TOKEN_FILE GOOGLE_APPLICATION_CREDENTIALS CLOUDSDK_CONFIG
     AZURE_CONFIG_DIR DOCKER_CONFIG REGISTRY_AUTH_FILE GH_CONFIG_DIR GNUPGHOME NETRC PGPASSFILE HF_TOKEN_PATH HISTFILE
     PSQL_HISTORY MYSQL_HISTFILE`;
   const configs = [`${home}/.config`, env.XDG_CONFIG_HOME];
   const windows = [env.APPDATA ?? `${home}/AppData/Roaming`, env.LOCALAPPDATA ?? `${home}/AppData/Local`];
-  const inEach = (folders: (string | undefined)[], names: string[]): string[] =>
-    folders.flatMap((folder) => (folder ? names.map((name) => `${folder}/${name}`) : []));
-  return absolute([
-    ...under(agentDir, agentFiles),
-    ...under(`${home}/.pi/agent`, agentFiles),
+  return [
+    ...under([agentDir, `${home}/.pi/agent`], "auth.json oauth.json mcp-auth.json belay"),
     ...under(
-      home,
+      [home],
       `.ssh .gnupg .aws .azure .kube .docker .oci .netrc .git-credentials .git-credential-cache .pypirc .pgpass .my.cnf
       .vault-token .password-store .s3cfg .boto .gem/credentials .terraform.d/credentials.tfrc.json .composer/auth.json
       .pulumi/credentials.json .fly/config.yml .huggingface/token .cache/huggingface/token .cache/huggingface/stored_tokens
@@ -47,30 +49,30 @@ export function credentialStores(home: string, agentDir: string, env: Env): stri
       .var/app/org.mozilla.firefox .var/app/com.google.Chrome .var/app/org.chromium.Chromium .var/app/com.brave.Browser
       Library/Keychains Library/Cookies Library/Safari Library/Containers/com.apple.Safari ${HISTORIES}`,
     ),
-    ...inEach([...configs, ...windows, `${home}/Library/Application Support`], BROWSERS),
-    ...inEach(
+    ...under([...configs, ...windows, `${home}/Library/Application Support`], BROWSERS),
+    ...under(
       [`${home}/.local/share`, env.XDG_DATA_HOME],
-      words(`keyrings kwalletd opencode/auth.json com.vercel.cli uv/credentials fish/fish_history atuin
-        powershell/PSReadLine`),
+      `keyrings kwalletd opencode/auth.json com.vercel.cli uv/credentials fish/fish_history atuin
+        powershell/PSReadLine`,
     ),
-    ...inEach(windows, [
+    ...under(windows, [
       ...words(`Microsoft/Credentials Microsoft/Protect Microsoft/Vault Microsoft/Windows/PowerShell/PSReadLine gcloud gnupg
         postgresql rclone`),
       "GitHub CLI",
     ]),
-    ...inEach(
+    ...under(
       configs,
-      words(`gcloud gh hub glab-cli github-copilot git/credentials containers/auth.json composer/auth.json doctl op rclone
+      `gcloud gh hub glab-cli github-copilot git/credentials containers/auth.json composer/auth.json doctl op rclone
         pypoetry/auth.toml helm/registry sops/age netlify .wrangler/config configstore/firebase-tools.json hcloud stripe
-        zsh/.zsh_history nushell/history.txt nushell/history.sqlite3 pgcli/history`),
+        zsh/.zsh_history nushell/history.txt nushell/history.sqlite3 pgcli/history`,
     ),
     // A history is switched off by naming a device.
-    ...words(named).map((name) => (env[name]?.startsWith("/dev/") ? undefined : env[name])),
-    ...(env.KUBECONFIG?.split(path.delimiter) ?? []),
-    ...under("/etc", "shadow gshadow ssl/private"),
-    ...under("/run", "secrets credentials"),
-    "/Library/Keychains/System.keychain",
-  ]);
+    ...absolute(words(named).map((name) => (env[name]?.startsWith("/dev/") ? undefined : env[name]))),
+    ...absolute(env.KUBECONFIG?.split(path.delimiter) ?? []),
+    ...under(["/etc"], "shadow gshadow ssl/private"),
+    ...under(["/run"], "secrets credentials"),
+    ...under(["/Library/Keychains"], "System.keychain"),
+  ];
 }
 
 /** Files of ordinary settings, such as a registry's address, that may hold a login as well. */
@@ -78,13 +80,13 @@ export function mixedSettings(home: string, agentDir: string, env: Env): string[
   return absolute([
     npmSettings(home, env),
     ...under(
-      home,
+      [home],
       `.yarnrc .yarnrc.yml .bunfig.toml .config/pip/pip.conf .pip/pip.conf .config/uv/uv.toml .m2/settings.xml
       .gradle/gradle.properties .bundle/config .nuget/NuGet/NuGet.Config`,
     ),
     // Cargo stops if it cannot open these, even when it has a token from a variable.
-    ...under(env.CARGO_HOME ?? `${home}/.cargo`, "credentials credentials.toml"),
-    ...under(agentDir, "models.json mcp.json"),
+    ...under([env.CARGO_HOME ?? `${home}/.cargo`], "credentials credentials.toml"),
+    ...under([agentDir], "models.json mcp.json"),
   ]);
 }
 
@@ -99,7 +101,7 @@ export function controlSockets(env: Env): string[] {
     VSCODE_IPC_HOOK_CLI VSCODE_GIT_IPC_HANDLE KITTY_LISTEN_ON WEZTERM_UNIX_SOCKET SWAYSOCK I3SOCK WSL_INTEROP`;
   return absolute([
     ...under(
-      "/run",
+      ["/run"],
       `docker.sock docker containerd podman dbus systemd/private screen snapd.socket libvirt WSL user/${uid}`,
     ),
     "/var/run/docker.sock",

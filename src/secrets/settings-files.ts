@@ -63,8 +63,8 @@ function parserFor(file: string): Parser | undefined {
   const name = path.basename(file).toLowerCase();
   if (LOCK_FILE.test(name)) return undefined;
   // A copy such as app.json.bak or config.yml.local is in the format of its original.
-  const names = [name, name.replace(/\.(?:bak|backup|old|orig|local|dev|prod|dist)$|~$/, "")];
-  return FORMATS.find(([pattern]) => names.some((one) => pattern.test(one)))?.[1];
+  const original = name.replace(/\.(?:bak|backup|old|orig|local|dev|prod|dist)$|~$/, "");
+  return FORMATS.find(([pattern]) => pattern.test(name) || (original !== name && pattern.test(original)))?.[1];
 }
 
 export const isSettingsFile = (file: string): boolean => parserFor(file) !== undefined;
