@@ -27,6 +27,8 @@ export interface Watched extends Scrutiny {
   denied: Denial[];
 }
 
+type Access = Scrutiny["rules"][number]["access"];
+
 interface Recording extends JournalTarget {
   journal: Journal;
   gaps: Set<string>;
@@ -157,8 +159,9 @@ export class Watcher {
 
   #allow(call: StoppedCall, command: Watched, changes: Change[]): void {
     for (const change of changes) {
-      if (isBlocked(change, command)) deny(command, change);
-      if (accessTo(change.path, command) !== "none") this.#writing(() => this.#saveFor(change));
+      const access = accessTo(change.path, command);
+      if (isBlocked(change, access, command)) deny(command, change);
+      if (access !== "none") this.#writing(() => this.#saveFor(change));
     }
     call.proceed();
     if (!this.#recording) return;
@@ -208,7 +211,8 @@ export class Watcher {
 const openFiles = (): string[] => filteredProcesses().flatMap(filesOpenForWriting).map(decodeWithStrays);
 
 function isBeneath(file: string, root: string): boolean {
-  return file.startsWith(root) && (file.length === root.length || file[root.length] === "/" || root === "/");
+  // The cheap test first: an install asks this a million times.
+  return (file[root.length] === "/" || file.length === root.length || root === "/") && file.startsWith(root);
 }
 
 /** A folder that is renamed takes paths with it that the call does not name. */
@@ -216,15 +220,15 @@ function reaches({ kind, path, from = path }: Change, file: string): boolean {
   return kind === "rename" ? isBeneath(file, path) || isBeneath(file, from) : file === path || file === from;
 }
 
-function accessTo(file: string, { rules }: Scrutiny): Scrutiny["rules"][number]["access"] {
+function accessTo(file: string, { rules }: Scrutiny): Access {
   return rules.findLast((rule) => isBeneath(file, rule.path))?.access ?? "read";
 }
 
 /** Whether the kernel will refuse a change that would otherwise have had an effect. */
-function isBlocked({ kind, path, from = path }: Change, command: Scrutiny): boolean {
-  if (kind === "connect") return ["none", "socket"].includes(accessTo(path, command));
-  const isWritable = (file: string): boolean => accessTo(file, command) === "write" || file.startsWith("/dev/shm/");
-  if (isWritable(path) && (kind !== "rename" || isWritable(from))) return false;
+function isBlocked({ kind, path, from = path }: Change, access: Access, command: Scrutiny): boolean {
+  if (kind === "connect") return access === "none" || access === "socket";
+  const isWritable = (file: string, its: Access): boolean => its === "write" || file.startsWith("/dev/shm/");
+  if (isWritable(path, access) && (kind !== "rename" || isWritable(from, accessTo(from, command)))) return false;
   return kind === "mkdir" ? !statsAt(path) : kind !== "remove" || statsAt(path) !== undefined;
 }
 
