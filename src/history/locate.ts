@@ -33,16 +33,32 @@ export function sessionFilesIn(folder: string, depth = 0): string[] {
   });
 }
 
+export interface DatedFile {
+  file: string;
+  size: number;
+  modified: number;
+}
+
+/** Leaves out those that cannot be seen. */
+export function newestFirst(files: string[]): DatedFile[] {
+  const dated = files.flatMap((file) => {
+    try {
+      const { size, mtimeMs } = fs.statSync(file);
+      return { file, size, modified: mtimeMs };
+    } catch {
+      return [];
+    }
+  });
+  return dated.sort((a, b) => b.modified - a.modified || (a.file < b.file ? 1 : -1));
+}
+
 export function belongsTo(session: { cwd: string }, cwd: string): boolean {
   return session.cwd === "" || path.relative(session.cwd, cwd) === "";
 }
 
 /** The session of `cwd` that was written to last. */
 export function findMostRecent(cwd: string, sessionDir: string): string | undefined {
-  const modifiedAt = (file: string): number => fs.statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-  const files = sessionFilesIn(sessionDir).map((file) => ({ file, modified: modifiedAt(file) }));
-  files.sort((a, b) => b.modified - a.modified || (a.file < b.file ? 1 : -1));
-  return files.find(({ file }) => isSessionOf(file, cwd))?.file;
+  return newestFirst(sessionFilesIn(sessionDir)).find(({ file }) => isSessionOf(file, cwd))?.file;
 }
 
 /** The session of `cwd` with exactly this id. */

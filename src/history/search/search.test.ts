@@ -54,9 +54,17 @@ test("keeps no word of a session that was deleted", async () => {
 
 test("a listing reads only the sessions that it gives, and a later search reads the rest", async () => {
   const { search, folders, index } = library();
-  expect(await search("", { limit: 1 })).toMatchObject([{ cwd: "/b", messageCount: 2 }]);
+  expect(await search("", { cwd: "/b" })).toMatchObject([{ cwd: "/b", messageCount: 2 }]);
   expect(fs.readFileSync(index).includes("Espresso")).toBe(false);
   expect([await folders("espresso", { cwd: "/b" }), await folders("espresso", { limit: 1 })]).toEqual([[], ["/a"]]);
+});
+
+test.each([undefined, "/a", "/none"])("the first few of the folder %s need no index, and are the same", async (cwd) => {
+  const { cafe, search, index } = library();
+  cafe.history.appendSessionInfo("Bakery");
+  const few = await search("", { cwd, limit: 5 });
+  expect(fs.existsSync(index)).toBe(false);
+  expect(few).toEqual(await search("", { cwd }));
 });
 
 test("follows the files as they grow and go", async () => {

@@ -4,7 +4,17 @@ import { escapeRegExp, singleSpaced } from "../../base/format.ts";
 import { type Lock, tryLock } from "../../base/lock.ts";
 import { sleep } from "../../base/sleep.ts";
 import { makePrivateFolder } from "../../base/write-file.ts";
-import { INDEX_NAME, type IndexQuery, type IndexRow, prepareIndex, queryIndex, refreshIndex } from "./session-index.ts";
+import { readSessionInfo } from "../listing.ts";
+import { belongsTo, headerOf, newestFirst, sessionFilesIn } from "../locate.ts";
+import {
+  FIRST_MESSAGE_LENGTH,
+  INDEX_NAME,
+  type IndexQuery,
+  type IndexRow,
+  prepareIndex,
+  queryIndex,
+  refreshIndex,
+} from "./session-index.ts";
 import type { SessionSummary } from "./summary.ts";
 
 export interface SearchOptions {
@@ -22,6 +32,9 @@ export interface SearchOptions {
 export const DEFAULT_SEARCH_LIMIT = 20;
 const LOCK_WAIT_MS = 1000;
 const LOCK_POLL_MS = 20;
+/** How much of a session can be read in the time that it takes to read a header, or to open the index. */
+const COST_IN_BYTES = { header: 2 ** 14, index: 2 ** 23 };
+const FEW = 10;
 const SNIPPET = { before: 30, after: 130 };
 
 /** Searches in one process take turns, so that typing in a picker does not build the index many times over. */
@@ -31,10 +44,13 @@ let lastSearch: Promise<unknown> | undefined;
 export async function searchSessions(options: SearchOptions): Promise<SessionSummary[]> {
   const { sessionsRoot, stateDir, cwd, limit = DEFAULT_SEARCH_LIMIT } = options;
   const words = [options.words ?? []].flat().flatMap((word) => word.split(/[\s\0]+/).filter(Boolean));
-  const query = { root: path.resolve(sessionsRoot), words, cwd: cwd && path.resolve(cwd), limit };
-  const start = (): Promise<IndexRow[]> =>
+  const start = async (): Promise<IndexRow[]> => {
+    const root = path.resolve(sessionsRoot);
+    const query = { root, files: newestFirst(sessionFilesIn(root, 1)), words, cwd: cwd && path.resolve(cwd), limit };
+    const index = path.join(stateDir, "search", INDEX_NAME);
     // An index that is busy, or cannot be written, costs time and nothing else.
-    searchStored(path.join(stateDir, "search", INDEX_NAME), query).catch(() => search(":memory:", query));
+    return readNewest(query) ?? searchStored(index, query).catch(() => search(":memory:", query));
+  };
   const rows = lastSearch ? lastSearch.then(start) : start();
   lastSearch = Promise.allSettled([rows]);
   return (await rows).map(({ text, name, modified, ...row }) => ({
@@ -43,6 +59,28 @@ export async function searchSessions(options: SearchOptions): Promise<SessionSum
     modified: new Date(modified).toISOString(),
     snippet: snippetOf(text, words),
   }));
+}
+
+/** A few rows, read without the index. Undefined where that is needed, or is quicker. */
+function readNewest({ files, words, cwd, limit }: IndexQuery): IndexRow[] | undefined {
+  if (words.length > 0 || limit > FEW) return undefined;
+  const chosen: typeof files = [];
+  let bytes = 0;
+  for (const one of files) {
+    if (chosen.length >= limit) break;
+    const header = headerOf(one.file);
+    const isWanted = header && (cwd === undefined || belongsTo(header, cwd));
+    bytes += isWanted ? one.size : COST_IN_BYTES.header;
+    if (bytes > COST_IN_BYTES.index) return undefined;
+    if (isWanted) chosen.push(one);
+  }
+  return chosen.flatMap(({ file, modified }) => {
+    const info = readSessionInfo(file);
+    if (!info) return [];
+    const { path, id, cwd, name = null, messageCount } = info;
+    const firstMessage = info.firstMessage.slice(0, FIRST_MESSAGE_LENGTH).toWellFormed();
+    return { path, id, cwd, name, firstMessage, modified, messageCount, text: "" };
+  });
 }
 
 async function searchStored(file: string, query: IndexQuery): Promise<IndexRow[]> {
@@ -66,7 +104,7 @@ async function search(file: string, query: IndexQuery): Promise<IndexRow[]> {
   const database = new sqlite.Database(file);
   try {
     prepareIndex(database);
-    await refreshIndex(database, query.root);
+    await refreshIndex(database, query);
     return await queryIndex(database, query);
   } finally {
     database.close();

@@ -1,13 +1,14 @@
 // The SQLite side of search. The index holds nothing that the session files do not.
-import fs from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import type { Database } from "node-sqlite3-wasm";
 import { readSessionInfo } from "../listing.ts";
-import { headerOf, sessionFilesIn } from "../locate.ts";
+import { type DatedFile, headerOf } from "../locate.ts";
 import type { SessionSummary } from "./summary.ts";
 
 export interface IndexQuery {
   root: string;
+  /** Those under `root`, newest first. */
+  files: DatedFile[];
   words: readonly string[];
   cwd?: string;
   limit: number;
@@ -43,7 +44,7 @@ const SCHEMA = `
 const SPACELESS = /[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]/g;
 /** A hair space, which the index takes for a separator. */
 const GAP = "\u200a";
-const FIRST_MESSAGE_LENGTH = 300;
+export const FIRST_MESSAGE_LENGTH = 300;
 const MAX_ROWS = 2 ** 31 - 1;
 /** Work is committed this often, so that an interrupted first search is not wasted and the screen stays alive. */
 const BATCH_MS = 30;
@@ -56,15 +57,14 @@ export function prepareIndex(database: Database): void {
 }
 
 /** Notes the files that are new or changed, and forgets those that are gone. */
-export async function refreshIndex(database: Database, root: string): Promise<void> {
+export async function refreshIndex(database: Database, { root, files }: IndexQuery): Promise<void> {
   const fresh = new Map<string, { file: string; modified: number }>();
   // One string crosses into JavaScript far quicker than thousands of rows.
   const known = database.get("SELECT json_group_array(stamp) AS list FROM files WHERE root = ?", [root]);
   const stale = new Set<string>(JSON.parse(String(known?.list)));
-  for (const file of sessionFilesIn(root, 1)) {
-    const stats = statsOf(file);
-    const stamp = stats && `${file.slice(root.length)} ${stats.size} ${Math.floor(stats.mtimeMs)}`;
-    if (stamp && !stale.delete(stamp)) fresh.set(stamp, { file, modified: stats.mtimeMs });
+  for (const { file, size, modified } of files) {
+    const stamp = `${file.slice(root.length)} ${size} ${Math.floor(modified)}`;
+    if (!stale.delete(stamp)) fresh.set(stamp, { file, modified });
   }
   if (stale.size === 0 && fresh.size === 0) return;
 
@@ -143,12 +143,4 @@ function spaced(text: string): string {
 /** SQLite ends a string at its first NUL. */
 function storable(text: string): string {
   return text.replaceAll("\0", " ").toWellFormed();
-}
-
-function statsOf(file: string): fs.Stats | undefined {
-  try {
-    return fs.statSync(file);
-  } catch {
-    return undefined;
-  }
 }

@@ -84,7 +84,7 @@ export async function resume({ display, session }: ScreenContext, words: string)
     preview: drawPreview,
     verb: "open",
     onQuery: (picker) => refresh(picker, { delayMs: SEARCH_DELAY_MS, selected: "" }),
-    onOpen: (picker) => picker.shown.length === FIRST_SESSIONS && refresh(picker, { delayMs: SEARCH_DELAY_MS }),
+    onOpen: (picker) => refresh(picker, { delayMs: SEARCH_DELAY_MS }),
     keys: [
       ["tui.input.tab", toggle("all"), "all folders"],
       ["app.session.toggleNamedFilter", toggle("namedOnly"), "named"],
