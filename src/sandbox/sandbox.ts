@@ -14,7 +14,7 @@ import { objectionTo } from "./file-access.ts";
 import type { Guard } from "./guard.ts";
 import type { Mechanism, MechanismName, Wrapper } from "./mechanism.ts";
 import { credentialStores } from "./places.ts";
-import { isHidden, Policy, type Rule, type SandboxMode, type SandboxOptions } from "./policy.ts";
+import { isHidden, Policy, type Rule, ruleFor, type SandboxMode, type SandboxOptions } from "./policy.ts";
 
 const WAY_OUT = "If this is needed, repeat the call with `outside: true` to ask the user.";
 const NOT_INSTALLED = "is not on the PATH";
@@ -75,8 +75,8 @@ export class Sandbox implements Confinement {
   readonly #options: SandboxOptions;
   #cachedPolicy: Policy | undefined;
   #engine: Promise<Engine> | undefined;
-  /** A tool checks a path several times in a row, so its rule is kept for the rest of this turn of the event loop. */
-  readonly #recent = new Map<string, Rule>();
+  /** A tool checks a path several times in a row, so rules are kept for the rest of this turn of the event loop. */
+  #recent: { mode: SandboxMode; first: string; rule: Rule; all?: Rule[] } | undefined;
   /** The writable folders that must exist. */
   #folders: string[] = [];
   #hasWarned = false;
@@ -193,12 +193,16 @@ export class Sandbox implements Confinement {
     if (isOnlyMissing) fs.writeFile(told, "", () => {});
   }
 
+  /** One path costs less than all the rules, and a search asks about many. */
   #ruleOver(real: string): Rule {
-    if (this.#recent.size === 0) setImmediate(() => this.#recent.clear());
-    const key = this.mode + real;
-    const rule = this.#recent.get(key) ?? this.#policy.ruleOver(this.mode, real);
-    this.#recent.set(key, rule);
-    return rule;
+    const { mode } = this;
+    if (this.#recent?.mode !== mode) {
+      this.#recent = { mode, first: real, rule: this.#policy.ruleOver(mode, real) };
+      setImmediate(() => (this.#recent = undefined));
+    }
+    if (real === this.#recent.first) return this.#recent.rule;
+    this.#recent.all ??= this.#policy.rules(mode);
+    return ruleFor(this.#recent.all, real);
   }
 
   async #layoutFor(active: NonNullable<Engine["active"]>): Promise<Layout> {

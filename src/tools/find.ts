@@ -13,7 +13,9 @@ export async function find(env: ToolEnvironment, args: FindToolInput, signal?: A
   const isWanted = globMatcher(path.isAbsolute(args.pattern) ? path.relative(folder, args.pattern) : args.pattern);
   const folders = new Set(["."]);
   const found = new Set<string>();
-  await ripgrep(env.workspace, {
+  const enough = new AbortController();
+  const links = linksIn(env.workspace, folder, isWanted, AbortSignal.any([enough.signal, signal ?? enough.signal]));
+  const search = ripgrep(env.workspace, {
     args: ["--files"],
     cwd: folder,
     separator: "\0",
@@ -27,9 +29,13 @@ export async function find(env: ToolEnvironment, args: FindToolInput, signal?: A
       return found.size <= limit;
     },
   });
-  for await (const name of found.size > limit ? [] : linksIn(env.workspace, folder, isWanted, signal)) {
-    if (found.add(name).size > limit) break;
-  }
+  await search.catch((error) => {
+    enough.abort();
+    throw error;
+  });
+  if (found.size > limit) enough.abort();
+  for (const name of await links) found.add(name);
+  signal?.throwIfAborted();
   if (found.size === 0) return textResult("No files match.", {});
   const details = found.size > limit ? { resultLimitReached: limit } : {};
   return listing(env, [...found].sort(compareNames).slice(0, limit), details);
