@@ -1,7 +1,6 @@
 import path from "node:path";
 import { messageOf, UserError } from "../base/errors.ts";
 import { defaultAgentDir } from "../base/paths.ts";
-import { Assembler } from "./assembler.ts";
 import type { Env } from "./auth/config-value.ts";
 import { type AuthSettings, Credentials, type RequestAuth } from "./auth/credentials.ts";
 import { AuthStore } from "./auth/store.ts";
@@ -17,6 +16,7 @@ import { fullName, type Model } from "./model.ts";
 import type { ProviderConfig } from "./provider-config.ts";
 import { buildModel, chatModelsOf, checkProvider, readModelsFile } from "./provider-models.ts";
 import { BUILTIN_PROVIDERS } from "./providers.ts";
+import { refusal } from "./refusal.ts";
 import { type Ask, asking } from "./reply-stream.ts";
 import { resultOf, stream } from "./stream.ts";
 import type { VirtualModel } from "./virtual.ts";
@@ -269,10 +269,9 @@ export class ModelRegistry {
     try {
       auth = await this.credentials.forRequest(model, context.messages, options);
     } catch (error) {
-      const reply = new Assembler(model);
-      if (options.signal?.aborted) reply.abort();
-      else reply.fail(error instanceof FailureError ? error.failure : { kind: "auth", message: messageOf(error) });
-      return yield* reply.take();
+      const failure =
+        error instanceof FailureError ? error.failure : { kind: "auth" as const, message: messageOf(error) };
+      return yield* refusal(model, failure, options.signal);
     }
     const answer = this.getProviderConfig(model.provider).stream ?? stream;
     const events = answer(

@@ -13,9 +13,13 @@ interface Opening {
 
 const fileIn = (stateDir: string): string => path.join(stateDir, "opened.jsonl");
 
-/** When a sandbox first opened the real path `target` to the model, or infinity if none has. */
-export function openedSince(stateDir: string, target: string): number {
-  return earliest(readRecords<Opening>(fileIn(stateDir)), target);
+/** Tells when a sandbox first opened a real path to the model, or infinity if none has. */
+export function openingTimes(stateDir: string): (target: string) => number {
+  let openings: Partial<Opening>[] | undefined;
+  return (target) => {
+    openings ??= readRecords<Opening>(fileIn(stateDir));
+    return earliest(openings, target);
+  };
 }
 
 /** Call it before the first write, so that it holds whatever happens to this process. */

@@ -3,7 +3,7 @@
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
-import { openedSince } from "../base/opened-folders.ts";
+import { openingTimes } from "../base/opened-folders.ts";
 import { ancestorsOf, destinationOf, realPathOf } from "../base/paths.ts";
 import { bytesAt } from "../base/peek.ts";
 import { appendRecord, readRecords } from "../base/records.ts";
@@ -67,7 +67,8 @@ export function loadedFiles({ agentDir, cwd }: Location, named: string[] = []): 
     for (const name of namesIn(real))
       if (name !== "node_modules" && name !== ".git") visit(path.join(file, name), wanted, { openedAt, changedAt });
   };
-  const since = (file: string): number => openedSince(stateDirOf(agentDir), destinationOf(file));
+  const openedSince = openingTimes(stateDirOf(agentDir));
+  const since = (file: string): number => openedSince(destinationOf(file));
   for (const top of guardedPaths(cwd)) {
     // A whole `.pi` can be moved or linked into place without a change to what is in it.
     const above = { openedAt: Math.min(since(cwd), since(top)), changedAt: fs.lstatSync(path.dirname(top)).ctimeMs };

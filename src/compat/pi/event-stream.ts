@@ -1,8 +1,8 @@
-import { Assembler } from "../../ai/assembler.ts";
 import type { AssistantMessageEvent, StreamFn, StreamOptions } from "../../ai/contract.ts";
 import { wholeModel } from "../../ai/given.ts";
 import type { AssistantMessage } from "../../ai/messages.ts";
 import type { Model } from "../../ai/model.ts";
+import { refusal } from "../../ai/refusal.ts";
 import { Channel } from "../../base/channel.ts";
 import { messageOf } from "../../base/errors.ts";
 import { deferred } from "../../base/sleep.ts";
@@ -58,10 +58,8 @@ export function pushed(ask: StreamFn): PiStreamFn {
       }
       throw new Error("The model's stream ended without a done or error event.");
     };
-    pump().catch((error: unknown) => {
-      const reply = new Assembler(model);
-      reply.fail({ kind: "invalid", message: messageOf(error) });
-      for (const event of reply.take()) events.push(event);
+    pump().catch(async (error: unknown) => {
+      for await (const event of refusal(model, messageOf(error))) events.push(event);
     });
     return events;
   };

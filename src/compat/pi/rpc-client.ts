@@ -3,6 +3,7 @@ import type { QueueMode } from "../../agent/queue.ts";
 import type { ImageContent } from "../../ai/messages.ts";
 import type { ThinkingLevel } from "../../ai/model.ts";
 import { UserError } from "../../base/errors.ts";
+import { readLines, TOO_LONG } from "../../base/read-lines.ts";
 import { isRecord, parseJson } from "../../base/schema.ts";
 import { deferred, within } from "../../base/sleep.ts";
 import type { CommandOf, CommandType } from "../../protocol/commands.ts";
@@ -59,16 +60,9 @@ export class RpcClient {
     child.on("error", note).stderr.setEncoding("utf8").on("data", note);
     // A write fails only when the process has ended, which the command reports.
     child.stdin.on("error", () => {});
-    // Only a line feed ends a record, which rules out readline.
-    let partial = "";
-    child.stdout.setEncoding("utf8").on("data", (text: string) => {
-      const [first, ...rest] = text.split("\n");
-      const lines = [partial + first, ...rest];
-      partial = lines.pop() ?? "";
-      for (const line of lines) this.#take(parseJson(line));
-    });
     this.#child = child;
-    this.#ended = new Promise((resolve) => child.on("close", resolve)).then(() => this.#forget());
+    const closed = new Promise((resolve) => child.on("close", resolve));
+    this.#ended = Promise.all([closed, this.#listen(child)]).then(() => this.#forget());
     await this.getState();
   }
 
@@ -162,10 +156,14 @@ export class RpcClient {
     }
   }
 
-  #take(record: unknown): void {
-    if (!isRecord(record)) return;
-    if (record.type === "response") this.#unanswered.get(record.id)?.(record as Response);
-    else for (const listener of [...this.#listeners]) listener(record as SessionEvent);
+  async #listen({ stdout }: ChildProcessWithoutNullStreams): Promise<void> {
+    for await (const line of readLines(stdout, Infinity)) {
+      const record = line === TOO_LONG ? undefined : parseJson(line);
+      if (!isRecord(record)) continue;
+      if (record.type === "response") this.#unanswered.get(record.id)?.(record as Response);
+      // A listener that throws must not end the reading.
+      else for (const listener of this.#listeners) queueMicrotask(() => listener(record as SessionEvent));
+    }
   }
 
   #forget(): void {

@@ -1,4 +1,5 @@
 import { ExitStatus, messageOf } from "../../base/errors.ts";
+import { readLines, TOO_LONG } from "../../base/read-lines.ts";
 import { isRecord, isTooDeep, MAX_NESTING } from "../../base/schema.ts";
 import { within } from "../../base/sleep.ts";
 import { parseCommand } from "../../protocol/commands.ts";
@@ -6,7 +7,6 @@ import type { SessionHandle } from "../../protocol/handle.ts";
 import { isPrinted } from "../../protocol/printed.ts";
 import { listEvent, tell } from "./diagnostics.ts";
 import { runHeadless } from "./ending.ts";
-import { readLines, TOO_LONG } from "./lines.ts";
 import type { Output } from "./output.ts";
 
 const MAX_LINE_BYTES = 128 * 2 ** 20;

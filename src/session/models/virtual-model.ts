@@ -1,7 +1,7 @@
-import { Assembler } from "../../ai/assembler.ts";
 import { wholeModel } from "../../ai/given.ts";
 import type { AssistantMessage } from "../../ai/messages.ts";
 import { clampThinkingLevel, fullName, NO_COST, THINKING_LEVELS, type ThinkingLevel } from "../../ai/model.ts";
+import { refusal } from "../../ai/refusal.ts";
 import type { ModelRegistry } from "../../ai/registry.ts";
 import type { Route, VirtualModel } from "../../ai/virtual.ts";
 import { messageOf } from "../../base/errors.ts";
@@ -52,13 +52,12 @@ export function virtualModelOf(definition: VirtualModelDefinition, ctx: Extensio
     through: (stream) =>
       async function* (_model, context, options = {}) {
         const { reasoning: thinkingLevel = "off", signal } = options;
-        const reply = new Assembler(model);
         const chosen = await route({ reason: "direct", thinkingLevel, messages: context.messages, signal }).catch(
-          (error: unknown) => void reply.fail({ kind: "invalid", message: messageOf(error) }),
+          messageOf,
         );
+        if (typeof chosen === "string") return yield* refusal(model, chosen);
         // A key that the caller has is not for whichever provider is chosen.
-        const onward = { ...options, apiKey: undefined, reasoning: chosen?.thinkingLevel };
-        yield* chosen ? stream(chosen.model, context, onward) : reply.take();
+        yield* stream(chosen.model, context, { ...options, apiKey: undefined, reasoning: chosen.thinkingLevel });
       },
   };
 }

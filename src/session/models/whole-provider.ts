@@ -1,7 +1,7 @@
 import fs from "node:fs";
-import { Assembler } from "../../ai/assembler.ts";
 import type { LoginCallbacks } from "../../ai/auth/sign-in.ts";
 import type { Credential } from "../../ai/auth/store.ts";
+import { refusal } from "../../ai/refusal.ts";
 import type { ModelRegistry } from "../../ai/registry.ts";
 import { messageOf, UserError } from "../../base/errors.ts";
 import { expandHome } from "../../base/paths.ts";
@@ -62,9 +62,7 @@ export function configOfProvider(provider: Provider, registry: ModelRegistry): E
         options = { ...options, apiKey, env, headers: { ...headers, ...options.headers } };
         model = { ...model, baseUrl };
       } catch (error) {
-        const reply = new Assembler(model);
-        reply.fail({ kind: "auth", message: messageOf(error) });
-        return yield* reply.take();
+        return yield* refusal(model, { kind: "auth", message: messageOf(error) });
       }
       yield* provider.streamSimple(model, context, options);
     },

@@ -3,8 +3,8 @@ import type { StreamFn, StreamOptions } from "../../ai/contract.ts";
 import { type Context, emptyUsage } from "../../ai/messages.ts";
 import type { Model } from "../../ai/model.ts";
 import { preparePrompt } from "../../ai/prompt.ts";
+import { refusal } from "../../ai/refusal.ts";
 import { calculateCost } from "../../ai/usage.ts";
-import { refusal } from "./refusal.ts";
 
 /** A reply with less room than this would be cut off before it was of use. */
 const LEAST_REPLY_TOKENS = 1024;

@@ -1,6 +1,7 @@
 import { agentLoop, type LoopHooks, type Recovery, type Turn } from "../../agent/loop.ts";
 import type { AssistantMessageEvent } from "../../ai/contract.ts";
 import type { AssistantMessage } from "../../ai/messages.ts";
+import { refusal } from "../../ai/refusal.ts";
 import { messageOf } from "../../base/errors.ts";
 import { localDay } from "../../base/format.ts";
 import { MAX_TIMER_MS } from "../../base/sleep.ts";
@@ -23,7 +24,6 @@ import type { Inbox } from "./inbox.ts";
 import { type Input, note } from "./input.ts";
 import type { RunLimits } from "./limits.ts";
 import { ModelRecovery, type RecoveryNeeds } from "./recovery.ts";
-import { refusal } from "./refusal.ts";
 import { RepetitionWatch } from "./repetition.ts";
 import { SlowCommands } from "./slow-commands.ts";
 import { UnfinishedReplies } from "./unfinished-replies.ts";

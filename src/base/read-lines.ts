@@ -1,5 +1,5 @@
-import { canParse } from "../../base/memory.ts";
-import { decodeText } from "../../base/text.ts";
+import { canParse } from "./memory.ts";
+import { decodeText } from "./text.ts";
 
 export const TOO_LONG = Symbol("a line over the limit, or too large for memory");
 

@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readLines, TOO_LONG } from "./lines.ts";
+import { readLines, TOO_LONG } from "./read-lines.ts";
 
 test("lines are the same however the bytes are cut, and one over the limit costs only itself", async () => {
   const line = fc.string({ unit: fc.constantFrom("a", "é", "\u2028", "🎉"), minLength: 1, maxLength: 8 });
