@@ -93,3 +93,8 @@ function overwrite(target: string, data: Buffer): void {
     fs.closeSync(fd);
   }
 }
+
+/** The target must be new. Otherwise Node would truncate it first, after which ext4 waits for the disk. */
+export function copyToNewFile(file: fs.PathLike, target: fs.PathLike): void {
+  fs.copyFileSync(file, target, fs.constants.COPYFILE_FICLONE | fs.constants.COPYFILE_EXCL);
+}

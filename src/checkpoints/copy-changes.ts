@@ -17,6 +17,7 @@ export const IN_PLACE: Blobs = new Blobs("/");
 /** What a worker changed in a copy, at the time of this object's making. Paths are relative to the original. */
 export class CopyChanges {
   readonly #copy: WorkspaceCopy;
+  readonly touched: string[];
   readonly list: Change[];
 
   constructor(copy: WorkspaceCopy) {
@@ -30,7 +31,8 @@ export class CopyChanges {
       return state?.kind === "unsaved" ? undefined : state;
     };
     this.#copy = copy;
-    this.list = [...new Set(copy.touched())]
+    this.touched = [...new Set(copy.touched())];
+    this.list = this.touched
       .flatMap((name): Change[] => {
         // What the worker did to a repository, such as a commit, stays in its copy.
         const gitFolder = gitFolderOf(name);

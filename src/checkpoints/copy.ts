@@ -5,6 +5,7 @@ import path from "node:path";
 import { isWithin } from "../base/paths.ts";
 import { smallText } from "../base/peek.ts";
 import { nativePath } from "../base/stray-bytes.ts";
+import { copyToNewFile } from "../base/write-file.ts";
 import { commonDirOf, gitDirOf } from "../git/layout.ts";
 import { openOverlay } from "../platform/linux/overlay.ts";
 import { pacer } from "./pacer.ts";
@@ -28,13 +29,17 @@ export interface WorkspaceCopy {
 }
 
 /** Every path beneath `name`, which is relative to `top`. */
-function namesBelow(top: string, name = ""): string[] {
-  if (!statsOf(path.join(top, name))?.isDirectory()) return [];
-  return namesIn(path.join(top, name)).flatMap((child) => [
-    path.join(name, child),
-    ...namesBelow(top, path.join(name, child)),
-  ]);
+function* entriesBelow(top: string, name = ""): Generator<[name: string, stats: fs.Stats]> {
+  for (const child of namesIn(path.join(top, name))) {
+    const inner = name ? name + path.sep + child : child;
+    const stats = statsOf(top + path.sep + inner);
+    if (stats) yield [inner, stats];
+    if (stats?.isDirectory()) yield* entriesBelow(top, inner);
+  }
 }
+
+const namesBelow = (top: string, name = ""): string[] =>
+  statsOf(path.join(top, name))?.isDirectory() ? Array.from(entriesBelow(top, name), ([one]) => one) : [];
 
 /**
  * A copy that is made at once and lies at the original's own path, so that what points there, such as an editable
@@ -72,7 +77,7 @@ export interface CopyOptions {
   /** Gets a count of files. */
   onProgress?(files: number): void;
   /** Whether to leave a path of the original out. */
-  skips?(file: string): boolean;
+  skips?(file: string, stats: fs.Stats): boolean;
 }
 
 /** For each relative path, what told its version on both sides when it was copied. */
@@ -96,15 +101,16 @@ export async function plainCopy(
   async function copyContent(parent: string): Promise<void> {
     for (const name of namesIn(path.join(original, parent)).map((child) => path.join(parent, child))) {
       const [file, target] = [path.join(original, name), path.join(folder, name)];
-      const stats = file === folder || leadsBack(file) || skips?.(file) ? undefined : statsOf(file);
-      if (stats?.isDirectory()) {
+      const stats = statsOf(file);
+      if (!stats || file === folder || leadsBack(file) || skips?.(file, stats)) continue;
+      if (stats.isDirectory()) {
         fs.mkdirSync(nativePath(target));
         await copyContent(name);
         fs.chmodSync(nativePath(target), modeOf(stats));
-      } else if (stats?.isSymbolicLink()) {
+      } else if (stats.isSymbolicLink()) {
         fs.symlinkSync(nativePath(rebased(linkTarget(file), original, folder)), nativePath(target));
-      } else if (stats?.isFile()) {
-        fs.copyFileSync(nativePath(file), nativePath(target), fs.constants.COPYFILE_FICLONE);
+      } else if (stats.isFile()) {
+        copyToNewFile(nativePath(file), nativePath(target));
         fs.utimesSync(nativePath(target), stats.atime, stats.mtime);
       } else continue;
       stamps.set(name, { original: stampAt(original, name, stats), copy: stampAt(folder, name) });
@@ -132,8 +138,14 @@ export function reopenedCopy(original: string, folder: string, stamps: Stamps): 
     folder,
     written: folder,
     command: (_, argv) => argv,
-    touched: () =>
-      [...stamps.keys(), ...namesBelow(folder)].filter((name) => stampAt(folder, name) !== stamps.get(name)?.copy),
+    touched() {
+      const touched = new Set(stamps.keys());
+      for (const [name, stats] of entriesBelow(folder)) {
+        if (stampAt(folder, name, stats) === stamps.get(name)?.copy) touched.delete(name);
+        else touched.add(name);
+      }
+      return [...touched];
+    },
     isOutdated: (name) => stampAt(original, name) !== stamps.get(name)?.original,
     close() {},
   };

@@ -7,9 +7,10 @@ import { mergeTexts } from "../base/merge.ts";
 import { entriesIn } from "../base/peek.ts";
 import { fieldsOf, parseJson } from "../base/schema.ts";
 import { makePrivateFolder, replaceFile } from "../base/write-file.ts";
+import { startReaper } from "../platform/reaper.ts";
 import type { Diff, UnsavedPath } from "../protocol/changes.ts";
 import type { Change } from "./change.ts";
-import { type CopyOptions, plainCopy, reopenedCopy, type Stamps, type WorkspaceCopy } from "./copy.ts";
+import { type CopyOptions, plainCopy, reopenedCopy, type Stamps } from "./copy.ts";
 import { CopyChanges, IN_PLACE } from "./copy-changes.ts";
 import { describe, isText } from "./describe.ts";
 import { generatedNamer } from "./generated.ts";
@@ -51,7 +52,7 @@ export class KeptCopy {
       fs.mkdirSync(path.join(holder, "work", ".git"), { recursive: true });
       const { stamps } = await plainCopy(original, copy.folder, options);
       const generatedNameOf = generatedNamer(copy.folder);
-      const skips = (file: string): boolean => Boolean(generatedNameOf(file, statsOf(file)?.isDirectory() === true));
+      const skips = (file: string, stats: fs.Stats): boolean => Boolean(generatedNameOf(file, stats.isDirectory()));
       await plainCopy(copy.folder, path.join(holder, "base"), { ...options, skips });
       replaceFile(path.join(holder, "stamps.json"), JSON.stringify([...stamps]));
       replaceFile(path.join(holder, "about.json"), JSON.stringify({ original, label }));
@@ -80,10 +81,8 @@ export class KeptCopy {
 
   /** What the worker changed, and the original lacks. */
   async diff(): Promise<Diff & { hasCommits: boolean }> {
-    const changes = this.#proposals().map((change) => ({ ...change, before: change.base }));
-    const hasCommits = this.#reopened()
-      .touched()
-      .some((name) => OWN_REF.test(name));
+    const { proposals, hasCommits } = this.#work();
+    const changes = proposals.map((change) => ({ ...change, before: change.base }));
     return { ...(await describe(changes, IN_PLACE, true)), hasCommits };
   }
 
@@ -93,7 +92,7 @@ export class KeptCopy {
     objectionTo: (file: string) => string | undefined,
   ): Promise<UnsavedPath[]> {
     const left: UnsavedPath[] = [];
-    const changes = this.#proposals().flatMap((change, index) => {
+    const changes = this.#work().proposals.flatMap((change, index) => {
       const objection = objectionTo(path.join(this.original, change.path));
       const made = objection ? undefined : this.#merged(change, path.join(this.#holder, `merged-${index}`));
       if (!made) left.push({ path: change.path, reason: objection ?? "a conflict with a change made meanwhile" });
@@ -110,19 +109,18 @@ export class KeptCopy {
     this.#lock.release();
   }
 
+  /** Another process deletes the files, and goes on with that if this one ends. */
   async remove(): Promise<void> {
     fs.rmSync(path.join(this.#holder, "about.json"), { force: true });
-    await fs.promises.rm(this.#holder, { recursive: true, force: true }).finally(() => this.release());
+    this.release();
+    await startReaper({ marker: "BELAY_COPY", mark: shortId(), folder: this.#holder }).reap();
   }
 
-  #reopened(): WorkspaceCopy {
+  #work(): { proposals: Proposal[]; hasCommits: boolean } {
     const stamps: Stamps = new Map(JSON.parse(fs.readFileSync(path.join(this.#holder, "stamps.json"), "utf8")));
-    return reopenedCopy(this.original, this.folder, stamps);
-  }
-
-  #proposals(): Proposal[] {
-    const copy = this.#reopened();
-    return new CopyChanges(copy).list.flatMap((change) => {
+    const copy = reopenedCopy(this.original, this.folder, stamps);
+    const { list, touched } = new CopyChanges(copy);
+    const proposals = list.flatMap((change): Proposal | [] => {
       if (!copy.isOutdated(change.path)) return { ...change, base: change.before };
       const file = path.join(this.#holder, "base", change.path);
       const stats = statsOf(file);
@@ -130,6 +128,7 @@ export class KeptCopy {
       // It was touched in the copy, but changed only in the original.
       return base && isSame(base, change.after, IN_PLACE) ? [] : { ...change, base };
     });
+    return { proposals, hasCommits: touched.some((name) => OWN_REF.test(name)) };
   }
 
   /** The change on top of what the original has now. A merged text is written to `draft`. */

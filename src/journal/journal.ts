@@ -4,7 +4,7 @@ import { codeOf, messageOf } from "../base/errors.ts";
 import { shortId } from "../base/ids.ts";
 import { statsAt } from "../base/stats.ts";
 import { decodeWithStrays, nativePath } from "../base/stray-bytes.ts";
-import { makePrivateFolder } from "../base/write-file.ts";
+import { copyToNewFile, makePrivateFolder } from "../base/write-file.ts";
 import { type Entry, LOG_NAME, type Saved, type SavedFile, type Stamp, stampFrom, stampOf } from "./entries.ts";
 
 const GIGABYTE = 1024 ** 3;
@@ -130,7 +130,7 @@ export class Journal {
     if (size > this.#limits.file) return "it is too large to copy";
     if (this.#copiedBytes + size > this.#limits.total) return "too much had been copied already";
     try {
-      fs.copyFileSync(nativePath(file), copy, fs.constants.COPYFILE_FICLONE);
+      copyToNewFile(nativePath(file), copy);
       fs.utimesSync(copy, new Date(), mtimeMs / 1000);
       this.#copiedBytes += size;
       return undefined;

@@ -60,7 +60,7 @@ test("agents work apart, wake the parent, and are merged and undone one by one",
   await finish(tasks[1]);
   expect(user.read("a.txt")).toBe("1\ntwo\nthree\nfour\n5\n");
   expect(user.heard()).toContain("`b.txt` added +5 -0");
-  expect(user.copies()).toEqual([]);
+  await expect.poll(user.copies).toEqual([]);
   expect((await rpc.send({ type: "undo" })).data.editorText).toBeUndefined();
   expect([user.read("a.txt"), user.has("b.txt")]).toEqual([LINES.replace("one", "1"), false]);
   await rpc.send({ type: "undo" });
@@ -108,7 +108,8 @@ test.each(["SIGTERM", "SIGKILL"])("work outlives a session that ends by %s", asy
   expect(user.has("b.txt")).toBe(false);
   expect((await user.belay("-p", "/agents")).stderr).toMatch(/echo made.*not applied/);
   await user.belay("-p", "/agents 1 apply");
-  expect([user.read("b.txt"), user.copies()]).toEqual(["made\n", []]);
+  expect(user.read("b.txt")).toBe("made\n");
+  await expect.poll(user.copies).toEqual([]);
 });
 
 test("a headless run waits for its agents, and is undone with them", async () => {

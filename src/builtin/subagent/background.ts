@@ -164,7 +164,8 @@ export class Background {
       const { files, generated, hasCommits } = await copy.diff();
       const isEmpty = files.length === 0 && !generated;
       const left = isWanted && !isEmpty ? await copy.apply(this.#closing.signal) : [];
-      if (!hasCommits && (isEmpty || (isWanted && left.length === 0))) await this.drop(agent);
+      // A large copy takes seconds to delete, and what a failure leaves is cleared away later.
+      if (!hasCommits && (isEmpty || (isWanted && left.length === 0))) this.drop(agent).catch(() => {});
       const commits = hasCommits ? `\n\nIts commits stay in its copy. ${kept}` : "";
       if (isEmpty) return `It changed no file.${commits}`;
       const isLeft = ({ path }: { path: string }): boolean => left.some((one) => one.path === path);

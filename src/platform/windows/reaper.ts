@@ -25,7 +25,7 @@ export function startJobReaper({ folder, keepsJobs }: ReaperOptions): Reaper {
       release();
       for (const pause of PAUSES_MS) if ([...jobs.keys()].some(isAlive)) await sleep(pause);
       watch([]);
-      if (folder) fs.rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+      if (folder) await fs.promises.rm(folder, { recursive: true, force: true, maxRetries: 5 });
     },
   };
 }
