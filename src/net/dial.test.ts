@@ -1,4 +1,6 @@
+import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
+import { once } from "node:events";
 import net from "node:net";
 import { expect, test } from "vitest";
 import { listenOnLoopback, readSlowly } from "../../test/support/company.ts";
@@ -24,4 +26,28 @@ test.each([
   );
   const received = await readSlowly(net.connect(await listenOnLoopback(gateway), "127.0.0.1").end("ask"));
   expect(received.equals(Buffer.concat([Buffer.from("HELLO"), ANSWER, Buffer.from("BYE")]))).toBe(true);
+});
+
+test.each(["host", "command"])("a tunnel passes on a reset by the %s, which is not an end", async (who) => {
+  const server = net.createServer();
+  const endpoint = { host: "files.test", port: await listenOnLoopback(server) };
+  const gateway = net.createServer({ allowHalfOpen: true }, (socket) =>
+    tunnel(socket, endpoint, { addresses: ["127.0.0.1"] }),
+  );
+  const command = net.connect(await listenOnLoopback(gateway), "127.0.0.1");
+  const [host] = await once(server, "connection");
+  const [sender, reader] = who === "host" ? [host, command] : [command, host];
+  sender.write("half");
+  await once(reader, "data");
+  sender.resetAndDestroy();
+  await expect(once(reader, "end")).rejects.toThrow("ECONNRESET");
+});
+
+test.skipIf(process.platform !== "linux")("a reset that comes with the host's last data is passed on too", async () => {
+  const server = net.createServer((host) => host.once("data", () => host.write("half") && host.resetAndDestroy()));
+  const endpoint = { host: "files.test", port: await listenOnLoopback(server) };
+  const gateway = net.createServer((socket) => tunnel(socket, endpoint, { addresses: ["127.0.0.1"] }));
+  const url = `http://127.0.0.1:${await listenOnLoopback(gateway)}`;
+  const curl = spawn("curl", ["--http0.9", "--noproxy", "*", url], { stdio: "ignore" });
+  expect((await once(curl, "exit"))[0]).toBe(56);
 });

@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import type { IncomingMessage } from "node:http";
 import net, { type Socket } from "node:net";
+import { codeOf } from "../base/errors.ts";
 import { authorityOf, type Endpoint, endpointOf } from "./hosts.ts";
 import { clientFor, lookupAmong } from "./node-transport.ts";
 import { agentThrough, isSocks, loginForProxy } from "./proxy.ts";
@@ -37,13 +38,24 @@ export async function tunnel(command: Socket, endpoint: Required<Endpoint>, way:
   const host = await (way.via ? dialThrough(way.via, endpoint) : dial(endpoint, way.addresses ?? []));
   if (command.destroyed) return void host.destroy();
   command.write(greeting);
-  command.on("close", () => host.destroySoon());
+  command.on("error", () => breakOff(host)).on("close", () => host.destroySoon());
   command.pipe(host.unref());
-  host.on("error", () => command.destroy()).on("end", () => command.end());
+  host.on("error", () => breakOff(command));
+  host.on("end", () => {
+    // Node takes a reset that arrives together with data for an end. An empty write brings it out.
+    if (host.writable && host.writableLength === 0) host.write("");
+    if (codeOf(host.errored) !== "ECONNRESET") command.end();
+  });
   host.on("data", (chunk) => {
     command.write(chunk, () => command.writableLength === 0 && host.resume());
     if (command.writableLength > 0) host.pause();
   });
+}
+
+/** An orderly close would pass a part off as the whole. Node cannot reset a connection under TLS. */
+function breakOff(socket: Socket): void {
+  if (socket.writableEnded || "encrypted" in socket) socket.destroySoon();
+  else socket.resetAndDestroy();
 }
 
 /** With no addresses, the host is looked up. */

@@ -80,6 +80,18 @@ describe.each([
     expect(await text(await send(`${scheme}://other.corp.test:${endpoint.port}/private`))).toMatch(/^undefined/);
   });
 
+  test("an answer that only the connection's end would finish fails if that is reset", async () => {
+    let host;
+    const send = await standIn(({ socket }) => {
+      host = socket._parent ?? socket;
+      socket.write("HTTP/1.0 200 OK\r\n\r\nhalf");
+    });
+    const command = await send("/");
+    await once(command, "data");
+    host.resetAndDestroy();
+    await expect(finished(command)).rejects.toThrow();
+  });
+
   test.each(["host", "command"])("a trickle arrives at once, and fails on both sides if the %s leaves", async (who) => {
     let host;
     const send = await standIn((_request, response) => {

@@ -169,7 +169,10 @@ export class ProxyServer {
     finished(response, (error) => error && outgoing.destroy());
     if (body) outgoing.end(body);
     else request.pipe(outgoing);
-    return (await once(outgoing, "response"))[0];
+    const [incoming] = (await once(outgoing, "response")) as [IncomingMessage];
+    // Node would take a reset for the end of an answer that has no length.
+    outgoing.on("error", (error) => incoming.complete || incoming.destroy(error));
+    return incoming;
   }
 }
 
