@@ -1,7 +1,7 @@
 import path from "node:path";
 import { textResult } from "../agent/tool.ts";
 import type { ToolEnvironment } from "./environment.ts";
-import { linksIn } from "./links.ts";
+import { linksIn, unignored } from "./links.ts";
 import { compareNames, limitOf, listing, type SearchResult } from "./listing.ts";
 import { locateFolder } from "./locate.ts";
 import type { FindToolInput } from "./parameters.ts";
@@ -14,7 +14,7 @@ export async function find(env: ToolEnvironment, args: FindToolInput, signal?: A
   const folders = new Set(["."]);
   const found = new Set<string>();
   const enough = new AbortController();
-  const links = linksIn(env.workspace, folder, isWanted, AbortSignal.any([enough.signal, signal ?? enough.signal]));
+  const links = linksIn(env.workspace, folder, AbortSignal.any([enough.signal, signal ?? enough.signal]));
   const search = ripgrep(env.workspace, {
     args: ["--files"],
     cwd: folder,
@@ -34,7 +34,10 @@ export async function find(env: ToolEnvironment, args: FindToolInput, signal?: A
     throw error;
   });
   if (found.size > limit) enough.abort();
-  for (const name of await links) found.add(name);
+  for await (const name of unignored(env.workspace, folder, (await links).filter(isWanted))) {
+    if (found.size > limit || signal?.aborted) break;
+    found.add(name);
+  }
   signal?.throwIfAborted();
   if (found.size === 0) return textResult("No files match.", {});
   const details = found.size > limit ? { resultLimitReached: limit } : {};

@@ -1,5 +1,5 @@
 import fs from "node:fs";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { FAKE_KEY, maskFakes, toolBench } from "../../test/support/tools.ts";
 
 const project = {
@@ -44,6 +44,14 @@ test.each([
   [{ pattern: "*", limit: 2 }, expect.stringMatching(/more than these 2/)],
   [{ pattern: "*", path: "secret.ts" }, "secret.ts is not a folder."],
 ])("find %j", async (args, text) => expect(await run("find", args)).toEqual(text));
+
+test("find looks at no more links than it lists", async () => {
+  const { call, at, workspace } = toolBench({ ".git/HEAD": "" });
+  for (let index = 0; index < 200; index++) fs.symlinkSync("nowhere", at(`link${index}`));
+  const stat = vi.spyOn(workspace, "stat");
+  expect((await call("find", { pattern: "link*", limit: 2 })).details).toMatchObject({ resultLimitReached: 2 });
+  expect(stat.mock.calls.length).toBeLessThan(20);
+});
 
 test("find lists links that are not ignored, and follows none", async () => {
   const { cwd, call } = toolBench({ ...project, "src/.gitignore": "local.md", "real/a.md": "" });
