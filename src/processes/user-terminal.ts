@@ -1,12 +1,11 @@
 import { StringDecoder } from "node:string_decoder";
+import { Screens } from "../base/screens.ts";
 import { deferred, within } from "../base/sleep.ts";
 import type { SpawnRequest } from "../platform/spawner.ts";
 import { SYSTEM } from "../platform/system.ts";
 import { startOnTerminal, type TerminalForm, type TerminalProcess } from "../platform/terminal.ts";
 import type { ProcessOutcome, RunningProcess, StartOptions } from "../workspace/workspace.ts";
 
-/** What an editor or a pager draws between these is no output of the command. */
-const SCREEN_SWITCH = /\x1b\[\?(?:1049|1047|47)([hl])/;
 /** A read is answered within the first. A reader that stays away for the second has gone. */
 const [ANSWER_MS, ABSENCE_MS] = [2000, 10_000];
 const KILL_AFTER_MS = 1000;
@@ -29,13 +28,11 @@ export class UserTerminal {
   /** It counts as ended once its output has been read, or it was stopped. Exit codes are as a shell gives them. */
   async start(call: SpawnRequest, form: TerminalForm, { onOutput }: StartOptions): Promise<RunningProcess> {
     const decoder = new StringDecoder();
-    let isOnOwnScreen = false;
+    const screens = new Screens();
     const child = await startOnTerminal(call, form, (chunk) => {
       const text = decoder.write(chunk);
-      for (const [index, part] of text.split(SCREEN_SWITCH).entries()) {
-        if (index % 2 === 1) isOnOwnScreen = part === "h";
-        else if (!isOnOwnScreen) onOutput(Buffer.from(part));
-      }
+      // What an editor draws on its own screen is no output of the command.
+      onOutput(Buffer.from(screens.mainPartOf(text)));
       this.#unread += text;
       this.#news.resolve();
       return this.#unread.length < MAX_UNREAD;

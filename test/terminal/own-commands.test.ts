@@ -101,6 +101,30 @@ test("a second client keeps its own keys and commands, and then sees the first o
   await second.sees(/✓ you .*\n[\s\S]*got mine/);
 });
 
+test("a switch of screens that arrives in two pieces still counts", async () => {
+  const user = await hostingUser();
+  const screen = await openScreen(user);
+  screen.submit(
+    String.raw`!stty -echo; printf 'A%s\033[?10' 1; read x; printf '49hB%s\033' 2; read x; printf '[?1049lC%s' 3`,
+  );
+  for (const shown of ["A1", "B2"]) {
+    await screen.sees(shown);
+    screen.press("\r");
+  }
+  await screen.sees(ended("C3"));
+  await screen.ask("go", "done");
+  expect(user.sent("user")[0]).toMatch(/\nA1C3$/);
+});
+
+test("an editor that is killed does not keep the terminal on its own screen", async () => {
+  const screen = await openScreen(await hostingUser());
+  screen.submit(String.raw`!printf '\033[?1049hA%s' 1; read x; kill -9 $$`);
+  await screen.sees("A1");
+  screen.press("\r");
+  await screen.sees(ended("exit 137"));
+  expect(screen.terminal.emulator.buffer.active.type).toBe("normal");
+});
+
 test.skipIf(process.platform !== "linux")(
   "unread keys hold up nobody, and no other process gets the terminal",
   async () => {

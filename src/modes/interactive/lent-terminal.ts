@@ -1,5 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { trustedEnv } from "../../base/programs.ts";
+import { Screens } from "../../base/screens.ts";
 import type { SessionHandle } from "../../protocol/handle.ts";
 import type { Terminal } from "../../tui/terminal.ts";
 
@@ -17,6 +18,7 @@ export async function relayTerminal(
       () => {},
     );
   };
+  const screens = new Screens();
   let last = "\n";
   stdin.setRawMode(true).on("data", type).resume();
   // Node's raw mode still turns line feeds into new lines, which would misplace an editor's cursor.
@@ -25,11 +27,13 @@ export async function relayTerminal(
   try {
     for (let output: string | undefined = firstOutput; output !== undefined; ) {
       terminal.write(output);
-      last = output || last;
+      last = screens.mainPartOf(output) || last;
       ({ output } = await send({ type: "read_terminal", id }));
     }
   } finally {
     stdout.off("resize", type);
+    // An editor that was killed, or whose session was lost, has not switched back.
+    if (!screens.isOnMain) terminal.write("\x1b[?1049l");
     terminal.write(last.endsWith("\n") ? "" : "\r\n");
     stdin.off("data", type).pause().setRawMode(false);
   }
