@@ -152,6 +152,15 @@ describe.each(MECHANISMS)("under %s", (mechanism) => {
     expect(note).toMatch(/dotfiles/);
   });
 
+  test("plan mode locks a repository that is newer than the session", async () => {
+    const r = repository({}, "mv .git ../kept");
+    await r.ok("true");
+    r.asUser("mv ../kept .git");
+    r.sandbox.mode = "plan";
+    await r.run("git commit -q --allow-empty -m two; git branch other");
+    expect(r.asUser("git log --all --format=%s%d")).toBe("one (HEAD -> main)\n");
+  });
+
   test("in plan mode a build runs, and the source stays as it was", async () => {
     const r = repository({ ".gitignore": "/target\n*.o\n.env\n", "old.o": "1", ".env": "mine" }, "printf mine > notes");
     r.sandbox.mode = "plan";

@@ -139,7 +139,9 @@ export class Policy {
 
   /** The rules of plan mode where the guard sees every change, so that it can let a build write beside the source. */
   reviewedRules(): Rule[] {
-    return this.#rules("workspace", true, () => true, this.#gitFolder);
+    // The repository may be newer than the session.
+    const gitFolders = [...this.#gitFolder, realPathOf(path.join(this.root, ".git")) ?? []].flat();
+    return this.#rules("workspace", true, () => true, gitFolders);
   }
 
   /** The rule for the real path `target`, which costs far less than all of them. */
