@@ -3,6 +3,12 @@ import { shellQuote } from "./format.ts";
 /** With a pager, the model would get only the pages that the user looked at. */
 export const NO_PAGER = { PAGER: "cat", GIT_PAGER: "cat" };
 
+/**
+ * Goes before a script that has a terminal. As in the user's own shell, what it leaves running is then not hung up on
+ * at its end. The second trap keeps the shell there until then, and the first since nobody could resume a stopped job.
+ */
+export const AS_TYPED = "set -m; trap '' TSTP; trap : EXIT; ";
+
 /** For a command's environment: nobody is there to answer an editor, a pager or a password prompt. */
 export const UNATTENDED = {
   TERM: "dumb",

@@ -5,7 +5,7 @@ import path from "node:path";
 import { messageOf, UserError } from "../base/errors.ts";
 import { packagePath } from "../base/package.ts";
 import { SYSTEM_PATH } from "../base/process.ts";
-import { NO_PAGER, shellCodeSetting, UNATTENDED } from "../base/shell.ts";
+import { AS_TYPED, NO_PAGER, shellCodeSetting, UNATTENDED } from "../base/shell.ts";
 import {
   AWAIT_SCRIPT,
   defaultShell,
@@ -90,7 +90,7 @@ export async function expectCommand(owner: Owner, workspace: ProcessOptions): Pr
 
 export function terminalCall(workspace: ProcessOptions, command: string): StartRequest {
   return {
-    argv: shellCall(command, workspace, ""),
+    argv: shellCall(command, workspace, SYSTEM.isPosix && !workspace.shellPath ? AS_TYPED : ""),
     cwd: workspace.cwd,
     env: { ...(workspace.env?.() ?? process.env), ...NO_PAGER },
   };

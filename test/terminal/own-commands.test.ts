@@ -67,6 +67,23 @@ describe.each(Object.keys(PLACES))("a ! command %s", (place) => {
     await screen.sees(ended("✗ exit"));
   });
 
+  test.each(["sleep 0.5 && touch made &", "sh -c '(sleep 0.5; touch made) &'"])("leaves running: %s", async (line) => {
+    const { folder, screen } = await open();
+    screen.submit(`!${line}`);
+    await expect.poll(() => fs.readdirSync(folder)).toContain("made");
+  });
+
+  test("goes on after Ctrl+Z, and runs no more of itself after Ctrl+C", async () => {
+    const { folder, screen } = await open();
+    screen.submit("!sh -c 'echo begun-$((1+1)); read line; echo got $line; sleep 60'; touch made");
+    await screen.sees("begun-2");
+    screen.press(`${KEY.ctrl("z")}this\r`);
+    await screen.sees("got this");
+    screen.press(KEY.ctrl("c"));
+    await screen.sees(ended("✗ exit"));
+    expect(fs.readdirSync(folder)).not.toContain("made");
+  });
+
   test("shows long output to its end, and outlives closing its streams", async () => {
     const { folder, screen } = await open();
     screen.submit("!seq 50000");

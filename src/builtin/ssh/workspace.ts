@@ -1,6 +1,6 @@
 import path from "node:path";
 import { buffer } from "node:stream/consumers";
-import { NO_PAGER, shellCodeSetting, UNATTENDED } from "../../base/shell.ts";
+import { AS_TYPED, NO_PAGER, shellCodeSetting, UNATTENDED } from "../../base/shell.ts";
 import type { FileInfo, ProcessOutcome, RunningProcess, StartOptions, Workspace } from "../../extensions/index.ts";
 import type { Connection, Script } from "./connection.ts";
 import { LIST, LOCATE, READ, RUN, RUN_ON_TERMINAL, STAT, WRITE } from "./scripts.ts";
@@ -44,7 +44,7 @@ export function createRemoteWorkspace(connection: Connection, { cwd, home }: Pla
     terminalCall: (command) =>
       connection.terminalCall(RUN_ON_TERMINAL, [
         cwd,
-        command,
+        AS_TYPED + command,
         shellCodeSetting({ ...NO_PAGER, [connection.marker]: "0" }),
       ]),
     async start(command, options) {
