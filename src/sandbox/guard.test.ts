@@ -158,6 +158,7 @@ describe.each(MECHANISMS)("under %s", (mechanism) => {
     r.asUser("mv ../kept .git");
     r.sandbox.mode = "plan";
     await r.run("git commit -q --allow-empty -m two; git branch other");
+    expect((await r.run("touch .git/planted")).exitCode).toBe(1);
     expect(r.asUser("git log --all --format=%s%d")).toBe("one (HEAD -> main)\n");
   });
 
