@@ -12,6 +12,7 @@ import { type Case, type Figures, growthRows, median, type Row } from "./figures
 import { GROWTH, GROWTH_FACTOR, type GrowthCase, growthCeiling } from "./growth.ts";
 import { LARGE_REPOSITORY } from "./large-repository.ts";
 import { call } from "./model.ts";
+import { NPM_INSTALL } from "./npm-install.ts";
 import { reportOf, writeToManual } from "./report.ts";
 import { SERVER, serverRows } from "./server-rows.ts";
 import { IDLE, idle, SOAK, soak } from "./soak.ts";
@@ -84,6 +85,7 @@ async function main(): Promise<string[]> {
   const { belay, peer } = await agentsFor(flags.peer?.trim().split(/\s+/));
   const all: (readonly [work: string, measure: () => Promise<Row[]>])[] = [
     ...EVERYDAY.map((each) => [each.work, () => compare(each, belay, peer, runs)] as const),
+    [NPM_INSTALL.work, () => compare(NPM_INSTALL, belay, peer, runs)],
     ...[LARGE_REPOSITORY, BILL].map((each) => [each.work, () => compare(each, belay, peer, 1)] as const),
     ...GROWTH.map((each) => [each.work, () => grow(each, belay)] as const),
     [SOAK, () => inWarmWorld(belay, soak)],
