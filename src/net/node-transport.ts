@@ -1,7 +1,8 @@
 // Node's modules are fetched when first used, so this file also loads in a browser.
-import type { IncomingMessage } from "node:http";
+import type { ClientRequest, IncomingMessage } from "node:http";
 import type { RequestOptions } from "node:https";
 import type { TcpNetConnectOpts } from "node:net";
+import { codeOf } from "../base/errors.ts";
 import { sleep } from "../base/sleep.ts";
 import { agentThrough, bareHost, isSocks, loginForProxy, proxyFor } from "./proxy.ts";
 import type { HttpRequest, HttpResponse, Transport } from "./transport.ts";
@@ -57,6 +58,10 @@ export function lookupAmong(addresses: string[]): Pick<TcpNetConnectOpts, "looku
   };
 }
 
+/** Whether a request that got no answer met a kept connection which the server had just closed. */
+export const wasStale = (request: ClientRequest, error: unknown): boolean =>
+  request.reusedSocket && ["ECONNRESET", "EPIPE"].includes(codeOf(error) ?? "");
+
 function exchange(url: URL, route: RequestOptions, request: HttpRequest): Promise<HttpResponse> {
   const { method, body, signal, isPaced = false } = request;
   const options = {
@@ -83,10 +88,8 @@ function exchange(url: URL, route: RequestOptions, request: HttpRequest): Promis
     };
     signal?.addEventListener("abort", abort);
     outgoing.on("close", () => signal?.removeEventListener("abort", abort));
-    outgoing.on("error", (error: NodeJS.ErrnoException) => {
-      // The server closed a kept connection just as it was taken up again.
-      const stale = outgoing.reusedSocket && !incoming && (error.code === "ECONNRESET" || error.code === "EPIPE");
-      if (stale) resolve(exchange(url, route, request));
+    outgoing.on("error", (error) => {
+      if (!incoming && wasStale(outgoing, error)) resolve(exchange(url, route, request));
       else reject(error);
     });
     outgoing.end(body);

@@ -80,6 +80,18 @@ describe.each([
     expect(await text(await send(`${scheme}://other.corp.test:${endpoint.port}/private`))).toMatch(/^undefined/);
   });
 
+  test.each(["GET", "DELETE"])(
+    "a %s succeeds once, though the host has just given up its kept connection",
+    async (method) => {
+      const used = new Set();
+      const send = await standIn(({ socket }, response) =>
+        used.has(socket) ? socket.destroy() : response.end(String(used.add(socket).size)),
+      );
+      expect(await text(await send("/"))).toBe("1");
+      expect(await text(await send("/", method))).toBe("2");
+    },
+  );
+
   test("an answer that only the connection's end would finish fails if that is reset", async () => {
     let host;
     const send = await standIn(({ socket }) => {

@@ -12,7 +12,7 @@ import { inspect } from "./changes.ts";
 import { tunnel, type Way, withLargeReads } from "./dial.ts";
 import { authorityOf, type Endpoint, endpointOf } from "./hosts.ts";
 import { isStandIn, type Login, loginsFor } from "./logins.ts";
-import { clientFor, lookupAmong, type Route, routeThrough } from "./node-transport.ts";
+import { clientFor, lookupAmong, type Route, routeThrough, wasStale } from "./node-transport.ts";
 
 export interface ProxyRules {
   /** The Proxy-Authorization that only this session's commands know. */
@@ -49,7 +49,7 @@ export class ProxyServer {
   readonly #rules: ProxyRules;
   readonly #server = http.createServer({ requireHostHeader: false, keepAliveTimeout: 0, maxHeaderSize: 2 ** 17 });
   readonly #visitors = new WeakMap<Socket, Visitor>();
-  readonly #agents = { plain: agentOf(http), secure: agentOf(https) };
+  readonly #keptAgents = { plain: agentOf(http, true), secure: agentOf(https, true) };
 
   constructor(rules: ProxyRules) {
     this.#rules = rules;
@@ -90,7 +90,7 @@ export class ProxyServer {
   }
 
   close(): void {
-    for (const agent of Object.values(this.#agents)) agent.destroy();
+    for (const agent of Object.values(this.#keptAgents)) agent.destroy();
   }
 
   #isKnown({ socket, headers }: IncomingMessage): boolean {
@@ -151,10 +151,11 @@ export class ProxyServer {
     for (const login of logins) authorization ??= await login.authorization(url.pathname);
     const { change, body } = authorization ? await inspect(request, url) : {};
     if (change) await this.#rules.approve(change);
-    const direct = {
-      agent: this.#agents[url.protocol === "https:" ? "secure" : "plain"],
-      ...lookupAmong(way.addresses ?? []),
-    };
+    // A host may close a kept connection just as it is taken up, so only what can be sent again gets one.
+    const isRepeatable = /^(?:GET|HEAD)$/.test(request.method ?? "") && !hasBody(request);
+    const kept = this.#keptAgents[url.protocol === "https:" ? "secure" : "plain"];
+    const agent = isRepeatable ? kept : agentOf(clientFor(url), false);
+    const direct = { agent, ...lookupAmong(way.addresses ?? []) };
     const [target, route]: Route = way.via ? await routeThrough(way.via, url) : [url, direct];
     const options = {
       ...route,
@@ -169,7 +170,10 @@ export class ProxyServer {
     finished(response, (error) => error && outgoing.destroy());
     if (body) outgoing.end(body);
     else request.pipe(outgoing);
-    const [incoming] = (await once(outgoing, "response")) as [IncomingMessage];
+    const [incoming] = await once(outgoing, "response").catch(async (error: unknown) => {
+      if (!isRepeatable || !wasStale(outgoing, error) || response.destroyed) throw error;
+      return [await this.#pass(request, response, { url, way, logins })];
+    });
     // Node would take a reset for the end of an answer that has no length.
     outgoing.on("error", (error) => incoming.complete || incoming.destroy(error));
     return incoming;
@@ -177,8 +181,8 @@ export class ProxyServer {
 }
 
 /** Node's parser copies a body's chunks, so they can be lent to it. */
-function agentOf({ Agent }: typeof http | typeof https): http.Agent {
-  const agent = new Agent({ keepAlive: true, noDelay: true });
+function agentOf({ Agent }: typeof http | typeof https, keepAlive: boolean): http.Agent {
+  const agent = new Agent({ keepAlive, noDelay: true });
   const connect = agent.createConnection.bind(agent);
   agent.createConnection = (options) => withLargeReads((reads) => connect({ ...options, ...reads }) as Socket);
   return agent;
@@ -190,5 +194,8 @@ function gather(socket: Socket): void {
   socket.cork();
   setImmediate(() => socket.uncork());
 }
+
+const hasBody = ({ headers }: IncomingMessage): boolean =>
+  Number(headers["content-length"]) > 0 || "transfer-encoding" in headers;
 
 const statusOf = (error: unknown): number => (error instanceof Refusal ? 403 : 502);
