@@ -1,5 +1,6 @@
 // Bytes that are not all UTF-8, as text that turns back into the same bytes.
 import { isUtf8 } from "node:buffer";
+import fs from "node:fs";
 
 /** Each byte that is not UTF-8 is held as a lone surrogate, which JSON keeps. */
 export const STRAY_BYTES = /[\udc80-\udcff]/gu;
@@ -25,3 +26,12 @@ export function encodeWithStrays(text: string): Buffer {
 
 /** A path in the form that `node:fs` takes. */
 export const nativePath = (file: string): string | Buffer => (file.isWellFormed() ? file : encodeWithStrays(file));
+
+export function namesIn(folder: string): string[] {
+  const names = fs.readdirSync(nativePath(folder));
+  return names.some((name) => name.includes("\ufffd"))
+    ? fs.readdirSync(nativePath(folder), "buffer").map(decodeWithStrays)
+    : names;
+}
+
+export const linkTarget = (link: string): string => decodeWithStrays(fs.readlinkSync(nativePath(link), "buffer"));

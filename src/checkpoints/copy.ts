@@ -1,15 +1,14 @@
 // The two ways to give a worker its own version of a workspace.
-
 import fs from "node:fs";
 import path from "node:path";
 import { isWithin } from "../base/paths.ts";
 import { smallText } from "../base/peek.ts";
-import { nativePath } from "../base/stray-bytes.ts";
+import { linkTarget, namesIn, nativePath } from "../base/stray-bytes.ts";
 import { copyToNewFile } from "../base/write-file.ts";
 import { commonDirOf, gitDirOf } from "../git/layout.ts";
 import { openOverlay } from "../platform/linux/overlay.ts";
 import { pacer } from "./pacer.ts";
-import { linkTarget, namesIn, rebased, statsOf } from "./paths.ts";
+import { rebased, statsOf } from "./paths.ts";
 import { changeStampOf, modeOf } from "./state.ts";
 
 /** A version of the folder `original`, with uncommitted and ignored files, whose changes stay its own. */

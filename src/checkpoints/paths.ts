@@ -2,17 +2,8 @@ import fs from "node:fs";
 import path from "node:path";
 import { codeOf } from "../base/errors.ts";
 import { isWithin } from "../base/paths.ts";
-import { decodeWithStrays, nativePath } from "../base/stray-bytes.ts";
+import { namesIn, nativePath } from "../base/stray-bytes.ts";
 import { SYSTEM } from "../platform/system.ts";
-
-export function namesIn(folder: string): string[] {
-  const names = fs.readdirSync(nativePath(folder));
-  return names.some((name) => name.includes("\ufffd"))
-    ? fs.readdirSync(nativePath(folder), "buffer").map(decodeWithStrays)
-    : names;
-}
-
-export const linkTarget = (link: string): string => decodeWithStrays(fs.readlinkSync(nativePath(link), "buffer"));
 
 /** What is at `file` itself, or undefined if nothing is. */
 export function statsOf(file: string): fs.Stats | undefined {

@@ -1,10 +1,9 @@
 // Decides what a move of the files may do, without changing any.
-
 import fs from "node:fs";
 import path from "node:path";
 import { isWithin } from "../base/paths.ts";
 import { bytesAt } from "../base/peek.ts";
-import { nativePath } from "../base/stray-bytes.ts";
+import { namesIn, nativePath } from "../base/stray-bytes.ts";
 import { isIntact, type SavedFile } from "../journal/entries.ts";
 import { programsByOpenFile } from "../platform/linux/proc.ts";
 import type { UndoChoices } from "../protocol/changes.ts";
@@ -12,7 +11,7 @@ import type { Blobs } from "./blobs.ts";
 import type { Change, Unsaved } from "./change.ts";
 import { isRebuildable } from "./generated.ts";
 import { pacer } from "./pacer.ts";
-import { gitFolderOf, isRealFolder, namesIn, statsOf } from "./paths.ts";
+import { gitFolderOf, isRealFolder, statsOf } from "./paths.ts";
 import { changeStampOf, inPlace, isSame, MEGABYTE, type State } from "./state.ts";
 
 export type Choices = Pick<UndoChoices, "keep" | "force"> & { take?: string[] | "all" };

@@ -2,13 +2,13 @@ import fs from "node:fs";
 import path from "node:path";
 import { codeOf, messageOf } from "../base/errors.ts";
 import { ancestorsOf, destinationOf } from "../base/paths.ts";
-import { nativePath } from "../base/stray-bytes.ts";
+import { namesIn, nativePath } from "../base/stray-bytes.ts";
 import type { Fate } from "../journal/journal.ts";
 import type { Blobs } from "./blobs.ts";
 import type { Change, Unsaved } from "./change.ts";
 import { inodeOf } from "./findings.ts";
 import { pacer } from "./pacer.ts";
-import { isRealFolder, namesIn, statsOf } from "./paths.ts";
+import { isRealFolder, statsOf } from "./paths.ts";
 import { needsRoom, setOf } from "./plan.ts";
 import { type FileState, modeOf, type State } from "./state.ts";
 

@@ -4,10 +4,11 @@ import path from "node:path";
 import { codeOf } from "../base/errors.ts";
 import { isDotfile } from "../base/home.ts";
 import { destinationOf, isWithin } from "../base/paths.ts";
+import { namesIn } from "../base/stray-bytes.ts";
 import type { Blobs } from "./blobs.ts";
 import { IgnoreRules, type Originals } from "./ignore-rules.ts";
 import { pacer } from "./pacer.ts";
-import { namesIn, statsOf } from "./paths.ts";
+import { statsOf } from "./paths.ts";
 import {
   capture,
   changeStampOf,

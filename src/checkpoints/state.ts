@@ -2,10 +2,10 @@ import fs from "node:fs";
 import path from "node:path";
 import { codeOf } from "../base/errors.ts";
 import { changedInThisTick } from "../base/stats.ts";
-import { nativePath } from "../base/stray-bytes.ts";
+import { linkTarget, nativePath } from "../base/stray-bytes.ts";
 import { type Stamp, stampFrom } from "../journal/entries.ts";
 import type { Address, Blobs } from "./blobs.ts";
-import { linkTarget, statsOf } from "./paths.ts";
+import { statsOf } from "./paths.ts";
 
 /** The content is at `content` in a pack, or in the file `saved`, or nowhere. */
 export interface FileState {

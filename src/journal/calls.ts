@@ -1,9 +1,8 @@
 // Which of Linux's system calls change a path, and which path that is.
-
 import fs from "node:fs";
 import path from "node:path";
 import { statsAt } from "../base/stats.ts";
-import { decodeWithStrays, nativePath } from "../base/stray-bytes.ts";
+import { decodeWithStrays, linkTarget, nativePath } from "../base/stray-bytes.ts";
 import { hasNoLinks } from "../platform/linux/links.ts";
 import type { CallName, StoppedCall, Trap } from "../platform/linux/seccomp.ts";
 import type { Change } from "./change.ts";
@@ -85,9 +84,8 @@ export function changesBy(call: StoppedCall): Change[] {
   return changes.filter(({ path }) => IN_SHARED_VIEW.test(path) || path.startsWith("/dev/shm/"));
 }
 
-const linkAt = (file: string): string => decodeWithStrays(fs.readlinkSync(nativePath(file), "buffer"));
 const folderOf = ({ pid }: StoppedCall, fd: number): string =>
-  linkAt(`/proc/${pid}/${fd === AT_CWD ? "cwd" : `fd/${fd}`}`);
+  linkTarget(`/proc/${pid}/${fd === AT_CWD ? "cwd" : `fd/${fd}`}`);
 
 /** The caller's view has the same paths as this process's, except for those by which a process names itself. */
 function resolve(call: StoppedCall, name: string, folder: number, follows: boolean): string {
@@ -97,7 +95,7 @@ function resolve(call: StoppedCall, name: string, folder: number, follows: boole
     if (own === nativePath(own) && hasNoLinks(own)) return path.resolve(own);
     const real = withRealFolder(own);
     if (!follows || !statsAt(real)?.isSymbolicLink()) return real;
-    const target = linkAt(real);
+    const target = linkTarget(real);
     file = target.startsWith("/") ? target : `${path.dirname(real)}/${target}`;
   }
   return file;

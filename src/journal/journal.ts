@@ -3,7 +3,7 @@ import path from "node:path";
 import { codeOf, messageOf } from "../base/errors.ts";
 import { shortId } from "../base/ids.ts";
 import { statsAt } from "../base/stats.ts";
-import { decodeWithStrays, nativePath } from "../base/stray-bytes.ts";
+import { linkTarget, nativePath } from "../base/stray-bytes.ts";
 import { copyToNewFile, makePrivateFolder } from "../base/write-file.ts";
 import { type Entry, LOG_NAME, type Saved, type SavedFile, type Stamp, stampFrom, stampOf } from "./entries.ts";
 
@@ -101,8 +101,7 @@ export class Journal {
   #keep(file: string, stats: fs.Stats, fate: Fate): Saved {
     const mode = stats.mode & 0o7777;
     if (stats.isDirectory()) return { kind: "folder", mode };
-    if (stats.isSymbolicLink())
-      return { kind: "link", target: decodeWithStrays(fs.readlinkSync(nativePath(file), "buffer")) };
+    if (stats.isSymbolicLink()) return { kind: "link", target: linkTarget(file) };
     if (!stats.isFile()) return { kind: "other" };
     const facts: SavedFile = { kind: "file", mode, size: stats.size, mtimeMs: stats.mtimeMs };
     const name = `${this.#prefix}-${++this.#savedFiles}`;

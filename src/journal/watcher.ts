@@ -1,7 +1,6 @@
-import fs from "node:fs";
 import { codeOf, messageOf } from "../base/errors.ts";
 import { statsAt } from "../base/stats.ts";
-import { decodeWithStrays, nativePath } from "../base/stray-bytes.ts";
+import { decodeWithStrays, namesIn } from "../base/stray-bytes.ts";
 import { libc } from "../platform/linux/libc.ts";
 import { filesOpenForWriting, filteredProcesses, isBusy, programOf } from "../platform/linux/proc.ts";
 import { listen, type StoppedCall, type Trap } from "../platform/linux/seccomp.ts";
@@ -181,7 +180,7 @@ export class Watcher {
     this.#save(from, "move");
     this.#save(to, "remove");
     if (!statsAt(from)?.isDirectory()) return;
-    for (const name of fs.readdirSync(nativePath(from), "buffer").map(decodeWithStrays)) {
+    for (const name of namesIn(from)) {
       this.#saveMove(`${from}/${name}`, `${to}/${name}`);
     }
   }

@@ -46,9 +46,7 @@ function copyInPlace(rules: Rule[], { copy }: Policy): string[] {
 
 function environmentFor(env: Env, rules: Rule[]): Env {
   // Version managers such as fnm put a link on the PATH that lies among the session's sockets.
-  const hidden = rules.filter(isHidden);
-  const reachable = (folder: string): string =>
-    hidden.some((rule) => isWithin(folder, rule.path)) ? destinationOf(folder) : folder;
+  const reachable = (folder: string): string => (isHidden(ruleFor(rules, folder)) ? destinationOf(folder) : folder);
   const PATH = env.PATH?.split(path.delimiter).map(reachable).join(path.delimiter);
   return { ...namespaceEnv(), ...env, PATH };
 }

@@ -53,8 +53,10 @@ test("keeps no word of a session that was deleted", async () => {
 });
 
 test("a listing reads only the sessions that it gives, and a later search reads the rest", async () => {
-  const { search, folders, index } = library();
-  expect(await search("", { cwd: "/b" })).toMatchObject([{ cwd: "/b", messageCount: 2 }]);
+  const { tokyo, search, folders, index } = library();
+  // Too long to be listed without the index.
+  fs.truncateSync(tokyo.file, 9 * 2 ** 20);
+  expect(await search("", { limit: 1 })).toMatchObject([{ cwd: "/b", messageCount: 2 }]);
   expect(fs.readFileSync(index).includes("Espresso")).toBe(false);
   expect([await folders("espresso", { cwd: "/b" }), await folders("espresso", { limit: 1 })]).toEqual([[], ["/a"]]);
 });

@@ -7,10 +7,10 @@ import { makePrivateFolder } from "../../base/write-file.ts";
 import { readSessionInfo } from "../listing.ts";
 import { belongsTo, headerOf, newestFirst, sessionFilesIn } from "../locate.ts";
 import {
-  FIRST_MESSAGE_LENGTH,
   INDEX_NAME,
   type IndexQuery,
   type IndexRow,
+  listedStartOf,
   prepareIndex,
   queryIndex,
   refreshIndex,
@@ -78,7 +78,7 @@ function readNewest({ files, words, cwd, limit }: IndexQuery): IndexRow[] | unde
     const info = readSessionInfo(file);
     if (!info) return [];
     const { path, id, cwd, name = null, messageCount } = info;
-    const firstMessage = info.firstMessage.slice(0, FIRST_MESSAGE_LENGTH).toWellFormed();
+    const firstMessage = listedStartOf(info.firstMessage);
     return { path, id, cwd, name, firstMessage, modified, messageCount, text: "" };
   });
 }

@@ -44,7 +44,7 @@ const SCHEMA = `
 const SPACELESS = /[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]/g;
 /** A hair space, which the index takes for a separator. */
 const GAP = "\u200a";
-export const FIRST_MESSAGE_LENGTH = 300;
+const FIRST_MESSAGE_LENGTH = 300;
 const MAX_ROWS = 2 ** 31 - 1;
 /** Work is committed this often, so that an interrupted first search is not wasted and the screen stays alive. */
 const BATCH_MS = 30;
@@ -114,7 +114,7 @@ export async function queryIndex(database: Database, { root, words, cwd, limit }
 
 function readContent(database: Database, key: number, file: string): void {
   const { name = null, firstMessage = "", messageCount = 0, allMessagesText = "" } = readSessionInfo(file) ?? {};
-  const row = [name, storable(firstMessage.slice(0, FIRST_MESSAGE_LENGTH)), messageCount, key];
+  const row = [name, listedStartOf(firstMessage), messageCount, key];
   database.run("UPDATE files SET name = ?, firstMessage = ?, messageCount = ? WHERE key = ?", row);
   const said = [key, spaced(name ?? ""), spaced(storable(allMessagesText))];
   database.run("INSERT INTO said (rowid, name, text) VALUES (?, ?, ?)", said);
@@ -132,6 +132,8 @@ async function inBatches<Item>(database: Database, items: Iterable<Item>, write:
   }
   database.exec("COMMIT");
 }
+
+export const listedStartOf = (message: string): string => storable(message.slice(0, FIRST_MESSAGE_LENGTH));
 
 const hasLetter = (word: string): boolean => /[\p{L}\p{N}]/u.test(word);
 
