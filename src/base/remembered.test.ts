@@ -14,7 +14,8 @@ const LOOKS = [
   smallText,
   (file) => destinationOf(file),
   (file) => entriesIn(file).map(({ name }) => name),
-  (file) => entryAt(file)?.mode,
+  (file) => entryAt(file)?.ino,
+  (file) => [exists(`${file}/a`), entryAt(file)?.mode],
 ];
 const CHANGES = {
   write: (file, other) => fs.writeFileSync(file, other),
@@ -39,7 +40,8 @@ it("gives what looking again would, after any change", async () => {
       for (const [kind, one, other] of changes) {
         // Nothing is remembered of a file that has only just changed.
         await sleep(25);
-        for (const [ask, answer] of questions) answer.get(ask);
+        // The second time, it notes which folders have not changed.
+        for (const [ask, answer] of [...questions, ...questions]) answer.get(ask);
         try {
           CHANGES[kind](`${root}/${one}`, `${root}/${other}`);
         } catch {}

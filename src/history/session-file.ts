@@ -49,6 +49,7 @@ export class SessionFile {
   readonly hasLostHeader: boolean;
   /** Where the next line goes, which is past the end while the last line lacks its line end. */
   #end: number;
+  #appendedTo: number | undefined;
   #writer?: { descriptor: number; lock: Lock };
 
   private constructor(file: string) {
@@ -132,7 +133,7 @@ export class SessionFile {
       throw new UserError(`${this.path} was deleted or replaced while in use. ${advice}`, ExitStatus.failed);
     }
     // A line that a crash tore, or one from a program that knows nothing of the lock, may lack its line end.
-    const position = this.#nextLineAfter(size);
+    const position = size === this.#appendedTo ? size : this.#nextLineAfter(size);
     const bytes = Buffer.from(position > size ? `\n${line}\n` : `${line}\n`);
     explained("write", this.path, () => {
       try {
@@ -142,7 +143,7 @@ export class SessionFile {
         throw error;
       }
     });
-    this.#end = size + bytes.length;
+    this.#end = this.#appendedTo = size + bytes.length;
     return position;
   }
 

@@ -1,4 +1,5 @@
 import type { CustomEntry, SessionEntry, SessionHeader, SessionTreeNode } from "./entries.ts";
+import type { SessionMessage } from "./messages.ts";
 import type { ModelReference, SessionContext, SessionProjection } from "./projection.ts";
 import type { SessionTree } from "./session-tree.ts";
 import type { SessionTotals } from "./totals.ts";
@@ -143,8 +144,10 @@ export class SessionView {
   /** What the model sees. The model and the thinking level are looked up when they are read. */
   buildSessionContext(): SessionContext {
     const { tree } = this.session;
+    const messages: SessionMessage[] = [];
+    for (const projected of tree.projection()) for (const message of projected.messages) messages.push(message);
     return {
-      messages: tree.projection().flatMap((projected) => projected.messages),
+      messages,
       get model() {
         return tree.model() ?? null;
       },

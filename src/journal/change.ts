@@ -18,6 +18,6 @@ export interface Denial extends Change {
 export interface Scrutiny {
   /** From the root down. The deepest rule over a path says what the kernel lets the command do there. */
   rules: { path: string; access: "write" | "read" | "none" | "socket" }[];
-  /** A change to a path that matches waits until the session has allowed it. */
-  reviewed?: RegExp;
+  /** A change to a path that matches this regular expression waits until the session has allowed it. */
+  reviewed?: string;
 }

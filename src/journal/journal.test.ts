@@ -156,7 +156,7 @@ describe.each(MECHANISMS)("under %s", (mechanism) => {
       finish: _,
       ...launch
     } = await w.sandbox.confine({ argv: ["sh", "-c", command], cwd: w.cwd, env: w.env });
-    const request = { ...launch, scrutiny: { ...scrutiny, reviewed: /guarded$/ } };
+    const request = { ...launch, scrutiny: { ...scrutiny, reviewed: "guarded$" } };
     const { denied } = await (await w.owner.start(request, () => {})).ended;
     expect(fs.readFileSync(`${w.cwd}/guarded`, "utf8")).toBe("oldnew\n");
     expect(denied).toEqual([

@@ -63,7 +63,7 @@ export class Journal {
   }
 
   /** Notes how the changed paths were left, so that a later change by someone else can be told apart. */
-  settle(isStillChanging: (file: string) => boolean = () => false): void {
+  settle(isStillChanging: (file: string) => boolean | undefined = () => false): void {
     const entries = [...this.#unsettled]
       .filter((file) => !isStillChanging(file))
       .map((file) => ({ file, after: stampOf(file) }));

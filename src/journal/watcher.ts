@@ -20,7 +20,9 @@ const HARMLESS = ["EFAULT", "ESRCH", "ENOENT"];
 export type Review = (change: Change) => Promise<string | undefined>;
 
 /** The scrutiny of one command, and what it has found. */
-export interface Watched extends Scrutiny {
+export interface Watched {
+  rules: Scrutiny["rules"];
+  reviewed?: RegExp;
   /** The id of the command's session, once it has started. */
   pid?: number;
   denied: Denial[];
@@ -89,6 +91,10 @@ export class Watcher {
   settle(except?: Set<string>): void {
     this.#writing((journal) => {
       if (journal.isSettled) return this.#underway.clear();
+      if (filteredProcesses().length === 0) {
+        this.#underway.clear();
+        return journal.settle((file) => except?.has(file));
+      }
       // In this order, since a thread that is done with its call has the file open.
       for (const thread of this.#underway.keys()) if (!isBusy(thread)) this.#underway.delete(thread);
       const open = new Set(openFiles());
@@ -219,12 +225,12 @@ function reaches({ kind, path, from = path }: Change, file: string): boolean {
   return kind === "rename" ? isBeneath(file, path) || isBeneath(file, from) : file === path || file === from;
 }
 
-function accessTo(file: string, { rules }: Scrutiny): Access {
+function accessTo(file: string, { rules }: Watched): Access {
   return rules.findLast((rule) => isBeneath(file, rule.path))?.access ?? "read";
 }
 
 /** Whether the kernel will refuse a change that would otherwise have had an effect. */
-function isBlocked({ kind, path, from = path }: Change, access: Access, command: Scrutiny): boolean {
+function isBlocked({ kind, path, from = path }: Change, access: Access, command: Watched): boolean {
   if (kind === "connect") return access === "none" || access === "socket";
   const isWritable = (file: string, its: Access): boolean => its === "write" || file.startsWith("/dev/shm/");
   if (isWritable(path, access) && (kind !== "rename" || isWritable(from, accessTo(from, command)))) return false;

@@ -91,9 +91,12 @@ export class Gateway {
   readonly #distrusting = new Set<string>();
   readonly #notes = new Set<string>();
   #commands = 0;
-  #whileCommandsRun = new AbortController();
+  /** Made when something first waits on behalf of the running commands. */
+  #waiting: AbortController | undefined;
   #server: Promise<ProxyServer> | undefined;
   #namesPort = 0;
+  #port = 0;
+  #variables: Env | undefined;
 
   private constructor(options: GatewayOptions) {
     this.#options = options;
@@ -105,11 +108,13 @@ export class Gateway {
     const gateway = new Gateway(options);
     gateway.#listener.on("connection", (socket) => gateway.#accept(socket));
     await once(gateway.#listener.listen(0, "127.0.0.1").unref(), "listening");
+    gateway.#port = (gateway.#listener.address() as AddressInfo).port;
     gateway.#namesPort = await gateway.#names.listen();
     return gateway;
   }
 
   get variables(): Env {
+    if (this.#variables) return this.#variables;
     const { env } = process;
     const { gating, authority } = this.#options;
     const proxy = this.#url;
@@ -121,7 +126,8 @@ export class Gateway {
             ...(needsProxyVariables(env) ? proxyVariables(proxy, false, env) : { BELAY_PROXY: proxy.href }),
           }
         : { ...proxyVariables(proxy, this.#localLogins.length > 0, env), ...runtimeVariables(proxy, env) };
-    return { ...steering, ...authority?.variables };
+    this.#variables = { ...steering, ...authority?.variables };
+    return this.#variables;
   }
 
   get ports(): GatewayPorts {
@@ -134,9 +140,9 @@ export class Gateway {
   watch(): (hasFailed: boolean, output: string) => Promise<string[]> {
     this.#commands++;
     return async (hasFailed, output) => {
-      if (--this.#commands === 0) {
-        this.#whileCommandsRun.abort();
-        this.#whileCommandsRun = new AbortController();
+      if (--this.#commands === 0 && this.#waiting) {
+        this.#waiting.abort();
+        this.#waiting = undefined;
         // The questions that this withdraws leave their notes first.
         await new Promise(setImmediate);
       }
@@ -192,8 +198,9 @@ export class Gateway {
     return new URL(`http://belay:${this.#password}@127.0.0.1:${this.#port}`);
   }
 
-  get #port(): number {
-    return (this.#listener.address() as AddressInfo | null)?.port ?? 0;
+  get #whileCommandsRun(): AbortController {
+    this.#waiting ??= new AbortController();
+    return this.#waiting;
   }
 
   #accept(socket: Socket): void {

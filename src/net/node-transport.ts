@@ -24,7 +24,11 @@ const NO_READ_AHEAD = { readableHighWaterMark: 1 };
 /** What to pass to Node to send a request. Its `headers` go on top of the request's own. */
 export type Route = [url: URL, options: RequestOptions];
 
+/** Resolves when the connection of the last whole response can be used again. Only the next request waits for that. */
+let freeing: Promise<unknown> | undefined;
+
 export const nodeTransport: Transport = async (request) => {
+  await freeing;
   const url = new URL(request.url);
   const via = proxyFor(url, request.proxy);
   if (request.addresses) return exchange(url, await pinnedRoute(url, request.addresses, via), request);
@@ -110,13 +114,13 @@ async function* chunksOf(response: IncomingMessage, isPaced: boolean): AsyncGene
     for (let rest = response.read(); rest; rest = response.read()) yield rest;
     throw error;
   } finally {
-    if (!response.destroyed) await release(response);
+    if (!response.destroyed) release(response);
   }
 }
 
-async function release(response: IncomingMessage): Promise<void> {
+function release(response: IncomingMessage): void {
   const closed = new Promise((resolve) => response.on("close", resolve).resume());
-  if (response.complete) await closed;
+  if (response.complete) freeing = closed;
   else {
     response.socket.unref();
     const timer = setTimeout(() => response.destroy(), DRAIN_MS).unref();

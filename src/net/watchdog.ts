@@ -11,6 +11,9 @@ export class Watchdog {
   readonly #onStall: () => void;
   #fruitlessMs = 0;
   #since = 0;
+  /** Set while the server is waited for. */
+  #deadline: number | undefined;
+  /** A deadline only moves on, so one timer serves for many packets. */
   #timer: ReturnType<typeof setTimeout> | undefined;
 
   /** An `idleMs` of 0 sets no limit. */
@@ -23,20 +26,36 @@ export class Watchdog {
   wait(progressed: boolean): void {
     if (this.#idleMs <= 0) return;
     if (progressed) this.#fruitlessMs = 0;
-    const patience = this.#idleMs * KEEP_ALIVE_PERIODS;
-    const left = patience - this.#fruitlessMs;
-    const stall = (): void => {
-      const silent = left >= this.#idleMs;
-      this.stalled = silent ? `nothing for ${this.#idleMs / 1000} s` : `only keep-alives for ${patience / 1000} s`;
-      this.#onStall();
-    };
     this.#since = Date.now();
-    if (left <= 0) stall();
-    else this.#timer = setTimeout(stall, Math.min(this.#idleMs, left, MAX_TIMER_MS));
+    this.#deadline = this.#since + Math.min(this.#idleMs, this.#patienceMs - this.#fruitlessMs);
+    if (!this.#timer || this.#deadline <= this.#since) this.#check();
   }
 
   pause(): void {
-    clearTimeout(this.#timer);
+    this.#deadline = undefined;
     this.#fruitlessMs += Date.now() - this.#since;
+  }
+
+  stop(): void {
+    clearTimeout(this.#timer);
+  }
+
+  get #patienceMs(): number {
+    return this.#idleMs * KEEP_ALIVE_PERIODS;
+  }
+
+  #check(): void {
+    this.stop();
+    this.#timer = undefined;
+    if (this.#deadline === undefined) return;
+    const left = this.#deadline - Date.now();
+    if (left > 0) this.#timer = setTimeout(() => this.#check(), Math.min(left, MAX_TIMER_MS));
+    else {
+      const isSilent = this.#deadline - this.#since >= this.#idleMs;
+      this.stalled = isSilent
+        ? `nothing for ${this.#idleMs / 1000} s`
+        : `only keep-alives for ${this.#patienceMs / 1000} s`;
+      this.#onStall();
+    }
   }
 }

@@ -68,8 +68,13 @@ function startScript(marker: string, folder = ""): Pick<Reaper, "watch" | "relea
   const input = (child.stdin as Socket).on("error", () => {}).unref();
   const gone = new Promise<void>((resolve) => output.resume().on("close", () => resolve()));
   child.on("error", () => {}).unref();
+  let told = "";
   return {
-    watch: (groups) => void input.write(`${[...groups].join(" ")}\n`),
+    watch(groups) {
+      const line = [...groups].join(" ");
+      if (line !== told) input.write(`${line}\n`);
+      told = line;
+    },
     release: () => void input.end(),
     reap() {
       output.ref();

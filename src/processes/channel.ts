@@ -1,5 +1,4 @@
 import type { Socket } from "node:net";
-import { deserialize, serialize } from "node:v8";
 import { messageOf, UserError } from "../base/errors.ts";
 
 type Methods<Side> = { [Name in keyof Side]: (...args: never[]) => unknown };
@@ -8,8 +7,13 @@ type Reply = { id: number; value?: unknown; error?: string };
 
 /** Past this much that the other side has not taken, `tell` asks its caller to hold back. */
 const BACKLOG_BYTES = 1024 ** 2;
+/** A frame is two lengths, a message as JSON, and the bytes that were its last argument, if any were. */
+const HEADER_BYTES = 8;
 
-/** Calls between two processes, in both directions and in order. The socket can be replaced without losing any. */
+/**
+ * Calls between two processes, in both directions and in order. The socket can be replaced without losing any.
+ * Arguments and results are JSON, but the last argument of `tell` may be a Buffer that is not empty.
+ */
 export class Channel<Remote extends Methods<Remote>> {
   /** Called when there is room again after `tell` has returned false. */
   onRoom: (() => void) | undefined;
@@ -31,9 +35,10 @@ export class Channel<Remote extends Methods<Remote>> {
     socket.on("error", () => {}).on("drain", () => this.onRoom?.());
     socket.on("data", (chunk: Buffer) => {
       unread = unread.length > 0 ? Buffer.concat([unread, chunk]) : chunk;
-      while (unread.length >= 4 && unread.length >= 4 + unread.readUInt32LE()) {
-        const end = 4 + unread.readUInt32LE();
-        const message: Request | Reply = deserialize(unread.subarray(4, end));
+      while (unread.length >= HEADER_BYTES && unread.length >= unread.readUInt32LE()) {
+        const [end, textEnd] = [unread.readUInt32LE(), unread.readUInt32LE(4)];
+        const message: Request | Reply = JSON.parse(unread.toString("utf8", HEADER_BYTES, textEnd));
+        if ("method" in message && end > textEnd) message.args.push(unread.subarray(textEnd, end));
         unread = unread.subarray(end);
         if ("method" in message) void this.#serve(message, socket);
         else this.#unanswered.get(message.id)?.settle(message);
@@ -57,7 +62,10 @@ export class Channel<Remote extends Methods<Remote>> {
 
   /** A call with no answer. False if the other side is behind. */
   tell<Name extends keyof Remote & string>(method: Name, ...args: Parameters<Remote[Name]>): boolean {
-    const frame = frameOf({ method, args });
+    const last: unknown = args.at(-1);
+    const frame = Buffer.isBuffer(last)
+      ? frameOf({ method, args: args.slice(0, -1) }, last)
+      : frameOf({ method, args });
     if (this.#socket) return this.#socket.write(frame) || this.#socket.writableLength < BACKLOG_BYTES;
     this.#unsent.push(frame);
     this.#unsentBytes += frame.length;
@@ -92,10 +100,13 @@ export class Channel<Remote extends Methods<Remote>> {
   }
 }
 
-function frameOf(message: Request | Reply): Buffer {
-  const body = serialize(message);
-  const frame = Buffer.allocUnsafe(4 + body.length);
-  frame.writeUInt32LE(body.length);
-  body.copy(frame, 4);
+function frameOf(message: Request | Reply, bytes?: Buffer): Buffer {
+  const text = JSON.stringify(message);
+  const textEnd = HEADER_BYTES + Buffer.byteLength(text);
+  const frame = Buffer.allocUnsafe(textEnd + (bytes?.length ?? 0));
+  frame.writeUInt32LE(frame.length);
+  frame.writeUInt32LE(textEnd, 4);
+  frame.write(text, HEADER_BYTES);
+  bytes?.copy(frame, textEnd);
   return frame;
 }

@@ -35,7 +35,7 @@ export class Connection {
 
   private constructor(socket: Socket, judge: Judge) {
     const calls: SessionCalls = {
-      output: (id, chunk, isError) => this.#followed.get(id)?.onOutput(chunk, isError),
+      output: (id, isError, chunk) => this.#followed.get(id)?.onOutput(chunk, isError),
       ended: (id, ending) => this.#followed.get(id)?.ended.resolve(ending),
       namespacesEnded: () => {
         this.#entered = undefined;

@@ -58,7 +58,7 @@ export class Owner {
   gate(ports: GatewayPorts | undefined): void {
     if (ports && JSON.stringify(ports) === JSON.stringify(this.#ports)) return;
     this.#ports = ports;
-    this.#connection?.channel.tell("gate", ports);
+    this.#connection?.channel.tell("gate", ports ?? null);
   }
 
   /** From now on, what confined commands and jobs change goes to this journal. Starts no process. */

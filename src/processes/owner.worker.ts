@@ -123,7 +123,7 @@ async function serve(keepsJobs: boolean): Promise<void> {
     },
     obstacle: () => obstacle,
     gating: () => (gate ? (gate.canRedirect ? "redirects" : "observes") : "none"),
-    gate: (ports) => gate?.use(ports),
+    gate: (ports) => gate?.use(ports ?? undefined),
     record: (target) => watcher?.record(target),
     stopRecording: () => watcher?.stopRecording(),
     isQuiet: () => supervisor.isQuiet(),

@@ -41,7 +41,7 @@ export interface OwnerCalls {
   obstacle(): string | undefined;
   gating(): Gating;
   /** With no ports, confined commands may connect anywhere. */
-  gate(ports: GatewayPorts | undefined): void;
+  gate(ports: GatewayPorts | null): void;
   record(target: JournalTarget): void;
   stopRecording(): string | undefined;
   isQuiet(): boolean;
@@ -51,7 +51,7 @@ export interface OwnerCalls {
 }
 
 export interface SessionCalls {
-  output(id: string, chunk: Uint8Array, isError: boolean): void;
+  output(id: string, isError: boolean, chunk: Buffer): void;
   ended(id: string, ending: Ending): void;
   /** What `enter` has answered so far no longer holds. */
   namespacesEnded(): void;

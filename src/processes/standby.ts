@@ -1,4 +1,4 @@
-import fs from "node:fs";
+import { statsAt } from "../base/stats.ts";
 import type { Spawned, SpawnRequest } from "../platform/spawner.ts";
 
 /** A process, with the value of the variable that marks it and its descendants. */
@@ -54,6 +54,6 @@ export class Standby {
 
 /** A folder that was replaced has the same name, and the shell would be left in the old one. */
 function keyOf(request: SpawnRequest): string {
-  const folder = fs.existsSync(request.cwd) ? fs.statSync(request.cwd) : undefined;
+  const folder = statsAt(`${request.cwd}/`);
   return JSON.stringify([request, folder?.ino, folder?.birthtimeMs]);
 }

@@ -19,7 +19,7 @@ const END_OF_INPUT = "\x04";
 
 export interface Audience {
   /** False asks for a pause until `resume` is called. */
-  output(id: string, chunk: Uint8Array, isError: boolean): boolean;
+  output(id: string, isError: boolean, chunk: Buffer): boolean;
   ended(id: string, ending: Ending): void;
 }
 
@@ -53,7 +53,8 @@ export class Supervisor {
   async start(id: string, given: StartRequest): Promise<number> {
     const { scrutiny, script, isRepeated } = given;
     const { audience, watcher } = this.#parts;
-    const watched = watcher && scrutiny && { ...scrutiny, denied: [], pid: 0 };
+    const reviewed = scrutiny?.reviewed ? new RegExp(scrutiny.reviewed) : undefined;
+    const watched = watcher && scrutiny && { rules: scrutiny.rules, reviewed, denied: [], pid: 0 };
     const unfollow = watched && watcher.follow(watched);
     const request = this.#spawnRequestFor(given);
     const child =
@@ -66,7 +67,8 @@ export class Supervisor {
     if (watched) watched.pid = child.pid;
     this.#groups.add(child.pid);
     this.#reaper.watch(this.#groups);
-    if (script !== undefined) child.input?.end(script);
+    // Not `end`, which would close the pipe a turn later.
+    if (script !== undefined) child.input?.write(script, () => child.input?.destroy());
     const ended = this.#relay(id, child).then(async () => {
       const exit = await child.exited;
       // First, so that no write that follows the command's end is taken for the command's.
@@ -133,6 +135,8 @@ export class Supervisor {
     const mark = String(++this.#spawned);
     const child = await this.#parts.spawner.spawn({ ...request, env: { ...request.env, [this.#marker]: mark } });
     child.input?.on("error", () => {});
+    // Already now, so that a waiting shell's start need not wake the reaper.
+    this.#reaper.watch([...this.#groups, child.pid]);
     return { ...child, mark };
   }
 
@@ -147,7 +151,7 @@ export class Supervisor {
     const streams = errors ? [output, errors] : [output];
     const closed = streams.map((stream) => {
       stream.on("data", (chunk: Buffer) => {
-        if (stage === "ended" || this.#parts.audience.output(id, chunk, stream === errors)) return;
+        if (stage === "ended" || this.#parts.audience.output(id, stream === errors, chunk)) return;
         if (stage === "running") this.#paused.add(stream.pause());
       });
       return new Promise((resolve) => stream.on("error", () => {}).once("close", resolve));

@@ -25,7 +25,7 @@ export interface Aftermath {
 export interface Watch {
   launch: Launch;
   /** The paths whose changes must wait for `objectionTo`. */
-  reviewed: RegExp;
+  reviewed: string;
   /** What the model should know about the sandbox's part in the outcome. */
   finish(outcome: Aftermath): string | undefined;
 }
@@ -74,7 +74,7 @@ export class Guard {
     const withheld = Object.keys(env).filter((name) => launch.env[name] === undefined && env[name]);
     return {
       launch: { ...launch, env: { ...launch.env, ...toolVariables(home, env) } },
-      reviewed: new RegExp(patterns.join("|")),
+      reviewed: patterns.join("|"),
       finish: ({ exitCode, outputTail: output, denied }): string | undefined => {
         this.#running--;
         const evidence = { command: launch.argv.join(" "), failed: exitCode !== 0, output, denied, withheld };

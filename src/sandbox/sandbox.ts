@@ -76,7 +76,8 @@ export class Sandbox implements Confinement {
   #cachedPolicy: Policy | undefined;
   #engine: Promise<Engine> | undefined;
   /** A tool checks a path several times in a row, so rules are kept for the rest of this turn of the event loop. */
-  #recent: { mode: SandboxMode; first: string; rule: Rule; all?: Rule[] } | undefined;
+  #recent: { mode: SandboxMode; rules: Rule[] } | undefined;
+  readonly #rules = new Remembered<Rule[]>();
   /** The writable folders that must exist. */
   #folders: string[] = [];
   #hasWarned = false;
@@ -193,16 +194,13 @@ export class Sandbox implements Confinement {
     if (isOnlyMissing) fs.writeFile(told, "", () => {});
   }
 
-  /** One path costs less than all the rules, and a search asks about many. */
   #ruleOver(real: string): Rule {
     const { mode } = this;
     if (this.#recent?.mode !== mode) {
-      this.#recent = { mode, first: real, rule: this.#policy.ruleOver(mode, real) };
+      this.#recent = { mode, rules: this.#rules.get(() => this.#policy.rules(mode), mode) };
       setImmediate(() => (this.#recent = undefined));
     }
-    if (real === this.#recent.first) return this.#recent.rule;
-    this.#recent.all ??= this.#policy.rules(mode);
-    return ruleFor(this.#recent.all, real);
+    return ruleFor(this.#recent.rules, real);
   }
 
   async #layoutFor(active: NonNullable<Engine["active"]>): Promise<Layout> {

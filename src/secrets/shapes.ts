@@ -54,6 +54,8 @@ const KEY_PART = /-----(BEGIN|END) ([A-Z0-9 ]{1,40})-----|\\[nr]|([A-Za-z0-9+/]{
 const LAST_KEY_LINE = /(?<=\\n|[\s"':])[A-Za-z0-9+/]{2,39}={0,2}(?=\\?\r?\n|\\[nr]|["']| +$)/;
 /** Room between two lines of a key, for headers or for the file name that grep puts before each. */
 const KEY_LINE_GAP = 200;
+/** A login in a URL, or a variable. Most keys in a tool's result are shorter. */
+const SHORTEST_SHAPE = 10;
 
 let tokens: RegExp | undefined;
 
@@ -137,5 +139,6 @@ export const followsPasswordName = (text: string, { start, end }: Span): boolean
   !/\w/.test(text.charAt(end)) && PASSWORD_NAME.test(text.slice(Math.max(0, start - PASSWORD_NAME_LENGTH), start));
 
 export function shapeSpans(text: string): Span[] {
+  if (text.length < SHORTEST_SHAPE) return [];
   return [...tokenSpans(text), ...urlPasswordSpans(text), ...privateKeySpans(text), ...variableSpans(text)];
 }

@@ -11,7 +11,8 @@ const isCommand = (value: string): boolean => value.startsWith("!");
 
 /** The variables that a key or header refers to. */
 export function variablesIn(value: string): string[] {
-  return isCommand(value) ? [] : [...value.matchAll(REFERENCE)].flatMap((match) => match[2] ?? match[3] ?? []);
+  if (isCommand(value) || !value.includes("$")) return [];
+  return [...value.matchAll(REFERENCE)].flatMap((match) => match[2] ?? match[3] ?? []);
 }
 
 export const unsetVariableIn = (value: string, env: Env): string | undefined =>

@@ -42,7 +42,7 @@ async function fetchRest(partial: string, { url, size, onBytes, ...options }: Do
     }
     if (done < size) throw new Error("the server stopped early");
   } finally {
-    watchdog.pause();
+    watchdog.stop();
   }
 }
 

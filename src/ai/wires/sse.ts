@@ -39,10 +39,10 @@ export function sseFramer(): Framer {
 }
 
 function eventsIn(data: string, isError: boolean): unknown[] {
+  if (!isError && data.trim() === "[DONE]") return [DONE];
   const value = parseJson(data);
   if (isError) return [{ error: isRecord(value) ? (value.error ?? value) : data }];
   if (isRecord(value)) return [value];
-  if (data.trim() === "[DONE]") return [DONE];
   // Events that lack the blank line between them arrive as one.
   if (data.includes("\n")) return data.split("\n").flatMap((line) => eventsIn(line, false));
   // Skipping a broken event would lose a piece of the reply unnoticed.

@@ -36,15 +36,19 @@ export function clearedBy(entry: SessionEntry): ClearedData | undefined {
 
 /** The parts that are cleared in a context. A batch always comes after its parts, so none that matters is missed. */
 export function clearedIn(entries: readonly ProjectedSessionEntry[]): Set<string> {
-  return new Set(entries.flatMap(({ sourceEntry }) => clearedBy(sourceEntry)?.parts ?? []));
+  const cleared = new Set<string>();
+  for (const { sourceEntry } of entries) clearedBy(sourceEntry)?.parts.forEach(cleared.add, cleared);
+  return cleared;
 }
 
-/** The messages of a context, as they are sent. */
+/** The messages of a context, as they are sent. Each request asks, and `flatMap` is ten times slower than a loop. */
 export function withStubs(entries: readonly ProjectedSessionEntry[]): SessionMessage[] {
   const cleared = clearedIn(entries);
-  return entries.flatMap(({ sourceEntry, messages }) =>
-    cleared.size === 0 ? messages : messages.map((message) => stubbedOnce(message, sourceEntry.id, cleared)),
-  );
+  const sent: SessionMessage[] = [];
+  for (const { sourceEntry, messages } of entries)
+    for (const message of messages)
+      sent.push(cleared.size === 0 ? message : stubbedOnce(message, sourceEntry.id, cleared));
+  return sent;
 }
 
 /** Wires and estimates cache by identity, so the same stubs give the same object. */

@@ -14,17 +14,34 @@ const textOf = (file: string, encoding: BufferEncoding = "utf8"): string =>
 const namesIn = (folder: string): string[] => orElse([], () => fs.readdirSync(folder));
 const filtersOf = (pid: string): number => Number(/^Seccomp_filters:\s(\d+)/m.exec(textOf(`/proc/${pid}/status`))?.[1]);
 
-function descendantsOf(pid: string, except: string): string[] {
-  const children = namesIn(`/proc/${pid}/task`).flatMap((thread) =>
-    textOf(`/proc/${pid}/task/${thread}/children`).split(" ").filter(Boolean),
-  );
-  return children.flatMap((child) => (child === except ? [] : [child, ...descendantsOf(child, except)]));
+/** Each thread's list of children, held open, as it was when no descendant was filtered. */
+let calm: { fd: number; text: string }[] = [];
+const listBytes = Buffer.alloc(4096);
+
+const reread = (fd: number): string =>
+  listBytes.toString("latin1", 0, fs.readSync(fd, listBytes, 0, listBytes.length, 0));
+
+function descendantsOf(pid: string, except: string, lists: Map<string, string>): string[] {
+  const children = namesIn(`/proc/${pid}/task`).flatMap((thread) => {
+    const list = `/proc/${pid}/task/${thread}/children`;
+    const text = textOf(list);
+    lists.set(list, text);
+    return text.split(" ").filter(Boolean);
+  });
+  return children.flatMap((child) => (child === except ? [] : [child, ...descendantsOf(child, except, lists)]));
 }
 
 /** The descendants that this process's seccomp filter applies to, without one child and what is beneath it. */
 export function filteredProcesses(except?: number): string[] {
-  const inherited = filtersOf("self");
-  return descendantsOf("self", String(except)).filter((pid) => filtersOf(pid) > inherited);
+  // Most commands leave nothing behind, and to see that costs a tenth of the walk.
+  if (calm.length > 0 && orElse(false, () => calm.every(({ fd, text }) => reread(fd) === text))) return [];
+  const [inherited, lists] = [filtersOf("self"), new Map<string, string>()];
+  const filtered = descendantsOf("self", String(except), lists).filter((pid) => filtersOf(pid) > inherited);
+  if (filtered.length === 0 && except === undefined) {
+    for (const { fd } of calm) if (fd >= 0) fs.closeSync(fd);
+    calm = [...lists].map(([list, text]) => ({ fd: orElse(-1, () => fs.openSync(list, "r")), text }));
+  }
+  return filtered;
 }
 
 function descriptorsForWriting(pid: string): Buffer[] {
