@@ -95,6 +95,8 @@ function overwrite(target: string, data: Buffer): void {
 }
 
 /** The target must be new. Otherwise Node would truncate it first, after which ext4 waits for the disk. */
+export const TO_NEW_FILE: number = fs.constants.COPYFILE_FICLONE | fs.constants.COPYFILE_EXCL;
+
 export function copyToNewFile(file: fs.PathLike, target: fs.PathLike): void {
-  fs.copyFileSync(file, target, fs.constants.COPYFILE_FICLONE | fs.constants.COPYFILE_EXCL);
+  fs.copyFileSync(file, target, TO_NEW_FILE);
 }

@@ -20,7 +20,7 @@ export class CopyChanges {
   readonly touched: string[];
   readonly list: Change[];
 
-  constructor(copy: WorkspaceCopy) {
+  constructor(copy: WorkspaceCopy, touched: string[] = copy.touched()) {
     const { original, folder, written } = copy;
     const generatedNameOf = generatedNamer(original);
     const realFolders = new Set<string>();
@@ -31,7 +31,7 @@ export class CopyChanges {
       return state?.kind === "unsaved" ? undefined : state;
     };
     this.#copy = copy;
-    this.touched = [...new Set(copy.touched())];
+    this.touched = [...new Set(touched)];
     this.list = this.touched
       .flatMap((name): Change[] => {
         // What the worker did to a repository, such as a commit, stays in its copy.

@@ -8,6 +8,19 @@ import { CopyChanges } from "./copy-changes.ts";
 
 const KINDS = [["a plain copy", plainCopy], ...(process.platform === "linux" ? [["an overlay", overlayCopy]] : [])];
 
+test("a twin holds the same as its copy, less what it skips, even in read-only folders", async () => {
+  const files = Object.fromEntries(Array.from({ length: 100 }, (_, n) => [`d${n % 7}/e/${n}`, `${n}`]));
+  const w = workspace({ ...files, "built/x": "1" });
+  const [folder, second] = [`${scratchFolder()}/copy`, `${scratchFolder()}/twin`];
+  w.sh("chmod 555 d1 d1/e");
+  const twin = { folder: second, skips: (file) => file.startsWith(`${w.cwd}/built`) };
+  const copy = await plainCopy(w.cwd, folder, { twin });
+  const list = (top) => w.sh(`cd ${top}; find d? -printf '%p %m\\n' | sort; cat d?/e/*`);
+  expect([list(folder), list(second), copy.touched()]).toEqual([list(w.cwd), list(w.cwd), []]);
+  expect([folder, second].map((top) => fs.existsSync(`${top}/built`))).toEqual([true, false]);
+  w.sh(`chmod -R u+w . ${folder} ${second}`);
+});
+
 describe.each(KINDS)("in %s", (_, make) => {
   async function copyOf(w) {
     const copy = await make(w.cwd, `${scratchFolder()}/copy`);

@@ -4,12 +4,15 @@ import path from "node:path";
 import { isWithin } from "../base/paths.ts";
 import { smallText } from "../base/peek.ts";
 import { linkTarget, namesIn, nativePath } from "../base/stray-bytes.ts";
-import { copyToNewFile } from "../base/write-file.ts";
+import { TO_NEW_FILE } from "../base/write-file.ts";
 import { commonDirOf, gitDirOf } from "../git/layout.ts";
 import { openOverlay } from "../platform/linux/overlay.ts";
 import { pacer } from "./pacer.ts";
 import { rebased, statsOf } from "./paths.ts";
-import { changeStampOf, modeOf } from "./state.ts";
+import { changeStampOf, MAX_FILE_BYTES, modeOf } from "./state.ts";
+
+/** The time goes to making files, which Node's threads can do side by side. */
+const COPIES_AT_ONCE = 32;
 
 /** A version of the folder `original`, with uncommitted and ignored files, whose changes stay its own. */
 export interface WorkspaceCopy {
@@ -27,13 +30,19 @@ export interface WorkspaceCopy {
   close(): void;
 }
 
-/** Every path beneath `name`, which is relative to `top`. */
-function* entriesBelow(top: string, name = ""): Generator<[name: string, stats: fs.Stats]> {
-  for (const child of namesIn(path.join(top, name))) {
-    const inner = name ? name + path.sep + child : child;
-    const stats = statsOf(top + path.sep + inner);
-    if (stats) yield [inner, stats];
-    if (stats?.isDirectory()) yield* entriesBelow(top, inner);
+type Skips = (file: string, stats: fs.Stats) => boolean;
+
+/** Every path beneath `name`, which is relative to `top`. A folder comes before what it holds. */
+function* entriesBelow(top: string, name = "", skips?: Skips): Generator<[name: string, stats: fs.Stats]> {
+  const folders = [name];
+  for (let parent = folders.pop(); parent !== undefined; parent = folders.pop()) {
+    for (const child of namesIn(top + path.sep + parent)) {
+      const inner = parent ? parent + path.sep + child : child;
+      const stats = statsOf(top + path.sep + inner);
+      if (!stats || skips?.(top + path.sep + inner, stats)) continue;
+      yield [inner, stats];
+      if (stats.isDirectory()) folders.push(inner);
+    }
   }
 }
 
@@ -76,13 +85,15 @@ export interface CopyOptions {
   /** Gets a count of files. */
   onProgress?(files: number): void;
   /** Whether to leave a path of the original out. */
-  skips?(file: string, stats: fs.Stats): boolean;
+  skips?: Skips;
+  /** A second copy with the same content, which leaves out more. What skips a folder must skip all in it. */
+  twin?: { folder: string; skips: Skips };
 }
 
 /** For each relative path, what told its version on both sides when it was copied. */
 export type Stamps = Map<string, { original?: number; copy?: number }>;
 
-const stampAt = (top: string, name: string, stats = statsOf(path.join(top, name))): number | undefined =>
+const stampAt = (top: string, name: string, stats = statsOf(top + path.sep + name)): number | undefined =>
   stats && (stats.isDirectory() ? stats.mode : changeStampOf(stats));
 
 /**
@@ -92,27 +103,39 @@ const stampAt = (top: string, name: string, stats = statsOf(path.join(top, name)
 export async function plainCopy(
   original: string,
   folder: string,
-  { onProgress, skips }: CopyOptions = {},
+  { onProgress, skips, twin }: CopyOptions = {},
 ): Promise<WorkspaceCopy & { stamps: Stamps }> {
   const stamps: Stamps = new Map();
   const pace = pacer();
+  const entries = entriesBelow(
+    original,
+    "",
+    (file, stats) => file === folder || leadsBack(file) || !!skips?.(file, stats),
+  );
+  const folders: [top: string, name: string, stats: fs.Stats][] = [];
+  const note = (name: string, stats: fs.Stats): unknown =>
+    stamps.set(name, { original: stampAt(original, name, stats), copy: stampAt(folder, name) });
 
-  async function copyContent(parent: string): Promise<void> {
-    for (const name of namesIn(path.join(original, parent)).map((child) => path.join(parent, child))) {
-      const [file, target] = [path.join(original, name), path.join(folder, name)];
-      const stats = statsOf(file);
-      if (!stats || file === folder || leadsBack(file) || skips?.(file, stats)) continue;
-      if (stats.isDirectory()) {
-        fs.mkdirSync(nativePath(target));
-        await copyContent(name);
-        fs.chmodSync(nativePath(target), modeOf(stats));
-      } else if (stats.isSymbolicLink()) {
-        fs.symlinkSync(nativePath(rebased(linkTarget(file), original, folder)), nativePath(target));
-      } else if (stats.isFile()) {
-        copyToNewFile(nativePath(file), nativePath(target));
-        fs.utimesSync(nativePath(target), stats.atime, stats.mtime);
-      } else continue;
-      stamps.set(name, { original: stampAt(original, name, stats), copy: stampAt(folder, name) });
+  async function copyEntries(): Promise<void> {
+    for (const [name, stats] of entries) {
+      if (!stats.isFile() && !stats.isDirectory() && !stats.isSymbolicLink()) continue;
+      let source = original + path.sep + name;
+      for (const top of twin && !twin.skips(source, stats) ? [folder, twin.folder] : [folder]) {
+        const target = top + path.sep + name;
+        if (stats.isDirectory()) {
+          fs.mkdirSync(nativePath(target));
+          folders.push([top, name, stats]);
+        } else if (stats.isSymbolicLink()) {
+          fs.symlinkSync(nativePath(rebased(linkTarget(source), original, top)), nativePath(target));
+        } else {
+          await fs.promises.copyFile(nativePath(source), nativePath(target), TO_NEW_FILE);
+          // A twin is only compared with, and its times count only where a file is too large to read.
+          if (top === folder || stats.size > MAX_FILE_BYTES)
+            fs.utimesSync(nativePath(target), stats.atime, stats.mtime);
+          source = target;
+        }
+      }
+      if (!stats.isDirectory()) note(name, stats);
       if (pace.isDue()) await pace.rest().then(() => onProgress?.(stamps.size));
     }
   }
@@ -124,8 +147,15 @@ export async function plainCopy(
     return isAbsolute || !isWithin(gitDirOf(path.dirname(file)) ?? "", original);
   }
 
-  fs.mkdirSync(folder, { recursive: true });
-  await copyContent("");
+  for (const top of twin ? [folder, twin.folder] : [folder]) fs.mkdirSync(top, { recursive: true });
+  const lanes = Array.from({ length: COPIES_AT_ONCE }, copyEntries);
+  // A failure ends the walk, but is told only once nothing is being written any more.
+  await Promise.allSettled(lanes).then(() => Promise.all(lanes));
+  // Last, since a folder may be read-only.
+  for (const [top, name, stats] of folders.reverse()) {
+    fs.chmodSync(nativePath(top + path.sep + name), modeOf(stats));
+    if (top === folder) note(name, stats);
+  }
   fs.chmodSync(folder, fs.statSync(original).mode);
   return { ...reopenedCopy(original, folder, stamps), stamps };
 }

@@ -34,6 +34,8 @@ export class KeptCopy {
   readonly label: string;
   readonly #holder: string;
   readonly #lock: Lock;
+  /** The paths that each diff found touched. Finding them takes a walk of the whole copy. */
+  readonly #touched = new WeakMap<Diff, string[]>();
 
   private constructor(holder: string, lock: Lock, original: string, label: string) {
     this.#holder = holder;
@@ -50,10 +52,10 @@ export class KeptCopy {
     try {
       // Keeps a copy that is no repository from passing for a part of one above it.
       fs.mkdirSync(path.join(holder, "work", ".git"), { recursive: true });
-      const { stamps } = await plainCopy(original, copy.folder, options);
-      const generatedNameOf = generatedNamer(copy.folder);
+      const generatedNameOf = generatedNamer(original);
       const skips = (file: string, stats: fs.Stats): boolean => Boolean(generatedNameOf(file, stats.isDirectory()));
-      await plainCopy(copy.folder, path.join(holder, "base"), { ...options, skips });
+      const twin = { folder: path.join(holder, "base"), skips };
+      const { stamps } = await plainCopy(original, copy.folder, { ...options, twin });
       replaceFile(path.join(holder, "stamps.json"), JSON.stringify([...stamps]));
       replaceFile(path.join(holder, "about.json"), JSON.stringify({ original, label }));
       return copy;
@@ -81,18 +83,27 @@ export class KeptCopy {
 
   /** What the worker changed, and the original lacks. */
   async diff(): Promise<Diff & { hasCommits: boolean }> {
-    const { proposals, hasCommits } = this.#work();
+    const { proposals, touched } = this.#work();
     const changes = proposals.map((change) => ({ ...change, before: change.base }));
-    return { ...(await describe(changes, IN_PLACE, true)), hasCommits };
+    const diff = {
+      ...(await describe(changes, IN_PLACE, true)),
+      hasCommits: touched.some((name) => OWN_REF.test(name)),
+    };
+    this.#touched.set(diff, touched);
+    return diff;
   }
 
-  /** Makes every change that has no conflict and no objection, as a part of `recording`, and names the others. */
+  /**
+   * Makes every change that has no conflict and no objection, as a part of `recording`, and names the others. `shown`
+   * is a diff since which nothing has worked in the copy.
+   */
   async apply(
     recording: Recording | undefined,
     objectionTo: (file: string) => string | undefined,
+    shown?: Diff,
   ): Promise<UnsavedPath[]> {
     const left: UnsavedPath[] = [];
-    const changes = this.#work().proposals.flatMap((change, index) => {
+    const changes = this.#work(shown && this.#touched.get(shown)).proposals.flatMap((change, index) => {
       const objection = objectionTo(path.join(this.original, change.path));
       const made = objection ? undefined : this.#merged(change, path.join(this.#holder, `merged-${index}`));
       if (!made) left.push({ path: change.path, reason: objection ?? "a conflict with a change made meanwhile" });
@@ -116,10 +127,10 @@ export class KeptCopy {
     await startReaper({ marker: "BELAY_COPY", mark: shortId(), folder: this.#holder }).reap();
   }
 
-  #work(): { proposals: Proposal[]; hasCommits: boolean } {
+  #work(known?: string[]): { proposals: Proposal[]; touched: string[] } {
     const stamps: Stamps = new Map(JSON.parse(fs.readFileSync(path.join(this.#holder, "stamps.json"), "utf8")));
     const copy = reopenedCopy(this.original, this.folder, stamps);
-    const { list, touched } = new CopyChanges(copy);
+    const { list, touched } = new CopyChanges(copy, known);
     const proposals = list.flatMap((change): Proposal | [] => {
       if (!copy.isOutdated(change.path)) return { ...change, base: change.before };
       const file = path.join(this.#holder, "base", change.path);
@@ -128,7 +139,7 @@ export class KeptCopy {
       // It was touched in the copy, but changed only in the original.
       return base && isSame(base, change.after, IN_PLACE) ? [] : { ...change, base };
     });
-    return { proposals, hasCommits: touched.some((name) => OWN_REF.test(name)) };
+    return { proposals, touched };
   }
 
   /** The change on top of what the original has now. A merged text is written to `draft`. */

@@ -45,9 +45,10 @@ export interface WorkingCopy {
   diff(): Promise<Diff & { hasCommits: boolean }>;
   /**
    * Merges its changes into the workspace, and names those that it left out. It waits for the session to be idle, and
-   * makes an undo step of its own. In a headless run it acts at once, as a part of that run.
+   * makes an undo step of its own. In a headless run it acts at once, as a part of that run. Passing the result of a
+   * `diff()` made just now spares a second search of the copy.
    */
-  apply(signal: AbortSignal): Promise<UnsavedPath[]>;
+  apply(signal: AbortSignal, shown?: Diff): Promise<UnsavedPath[]>;
   /** Leaves it for a later `takeLeft`. */
   release(): void;
   remove(): Promise<void>;

@@ -161,9 +161,10 @@ export class Background {
     if (!copy) return "";
     const kept = `Its work is kept in ${copy.folder}. The user can see, apply or drop it with /agents.`;
     try {
-      const { files, generated, hasCommits } = await copy.diff();
+      const diff = await copy.diff();
+      const { files, generated, hasCommits } = diff;
       const isEmpty = files.length === 0 && !generated;
-      const left = isWanted && !isEmpty ? await copy.apply(this.#closing.signal) : [];
+      const left = isWanted && !isEmpty ? await copy.apply(this.#closing.signal, diff) : [];
       // A large copy takes seconds to delete, and what a failure leaves is cleared away later.
       if (!hasCommits && (isEmpty || (isWanted && left.length === 0))) this.drop(agent).catch(() => {});
       const commits = hasCommits ? `\n\nIts commits stay in its copy. ${kept}` : "";

@@ -5,7 +5,7 @@ import { destinationOf, isWithin } from "../../base/paths.ts";
 import { within } from "../../base/sleep.ts";
 import { KeptCopy } from "../../checkpoints/kept-copy.ts";
 import type { WorkingCopy } from "../../extensions/context.ts";
-import type { UnsavedPath } from "../../protocol/changes.ts";
+import type { Diff, UnsavedPath } from "../../protocol/changes.ts";
 import type { SessionParts } from "../parts.ts";
 
 function placesOf({ project }: SessionParts): { shelf: string; top: string } {
@@ -39,13 +39,13 @@ function workingCopy(session: SessionParts, copy: KeptCopy): WorkingCopy {
     folder,
     label,
     diff: () => copy.diff(),
-    apply: (signal) => apply(session, copy, signal),
+    apply: (signal, shown) => apply(session, copy, signal, shown),
     release: () => copy.release(),
     remove: () => copy.remove(),
   };
 }
 
-async function apply(session: SessionParts, copy: KeptCopy, signal: AbortSignal): Promise<UnsavedPath[]> {
+async function apply(session: SessionParts, copy: KeptCopy, signal: AbortSignal, shown?: Diff): Promise<UnsavedPath[]> {
   const { tasks, runner, project } = session;
   const { undo } = session.conversation;
   const objectionTo = (file: string): string | undefined => {
@@ -55,8 +55,11 @@ async function apply(session: SessionParts, copy: KeptCopy, signal: AbortSignal)
       return "the sandbox does not let the model write it";
     }
   };
-  const write = (): Promise<UnsavedPath[]> => undo.duringWrites((recording) => copy.apply(recording, objectionTo));
+  const write = (): Promise<UnsavedPath[]> =>
+    undo.duringWrites((recording) => copy.apply(recording, objectionTo, shown));
   if (runner.isRunning && !session.isAttended) return write();
+  // The copy may be edited during the wait.
+  if (!tasks.isIdle) shown = undefined;
   while (!tasks.isIdle && !signal.aborted) await within(tasks.untilIdle(), Infinity, signal);
   if (signal.aborted || session.isClosed) throw new UserError("The session has ended.");
   return session.exclusively("turn", async () => {
