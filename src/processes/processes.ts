@@ -89,8 +89,10 @@ export async function expectCommand(owner: Owner, workspace: ProcessOptions): Pr
 }
 
 export function terminalCall(workspace: ProcessOptions, command: string): StartRequest {
+  const argv = shellCall(command, workspace, SYSTEM.isPosix && !workspace.shellPath ? AS_TYPED : "");
   return {
-    argv: shellCall(command, workspace, SYSTEM.isPosix && !workspace.shellPath ? AS_TYPED : ""),
+    // The user's shell may speak another language, so it runs as the job of one that speaks this.
+    argv: SYSTEM.isPosix && workspace.shellPath ? underScript(`${AS_TYPED}"$@"`, argv) : argv,
     cwd: workspace.cwd,
     env: { ...(workspace.env?.() ?? process.env), ...NO_PAGER },
   };
@@ -145,7 +147,7 @@ function scriptDelivery({ argv, env, input }: StartRequest, mayStartEarly: boole
 let ripgrep: Promise<string | undefined> | undefined;
 
 /** The ripgrep that ships with Belay, where there is one for this platform. */
-const bundledRipgrep = (): Promise<string | undefined> =>
+export const bundledRipgrep = (): Promise<string | undefined> =>
   (ripgrep ??= import("@vscode/ripgrep").then(({ rgPath }) => rgPath).catch(() => undefined));
 
 /** Puts rg and apply_patch on the PATH, behind any that the user has. */

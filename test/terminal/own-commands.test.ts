@@ -32,6 +32,10 @@ async function overSsh(user) {
 
 const PLACES = {
   "in this process": async () => ({}),
+  "in a shell of the user's choice": async (user) => {
+    fs.writeFileSync(path.join(user.agentDir, "settings.json"), JSON.stringify({ shellPath: "/bin/sh" }));
+    return {};
+  },
   "in a host": async (user) => ({ args: ["attach", (await user.belay("--detach")).stdout.trim()] }),
   "in a server": async (user) => ({ args: (await served(user)).attach }),
   ...(!canSkipSsh && { "over SSH": overSsh }),
