@@ -233,11 +233,16 @@ export class Sandbox implements Confinement {
     const reasons: string[] = [];
     for (const name of SYSTEM.sandboxes) {
       try {
-        const [obstacle] = await Promise.all([this.owner.obstacle(), this.#provide(policy.neededFolders())]);
+        // The code loads while the owner starts.
+        const [obstacle, open, { Guard }] = await Promise.all([
+          this.owner.obstacle(),
+          OPENERS[name](),
+          import("./guard.ts"),
+          this.#provide(policy.neededFolders()),
+        ]);
         // Without denyRead, through which a repository could make every mechanism seem broken.
         const rules = policy.rules(this.mode, false).filter((rule) => obstacle || !rule.holds);
-        const mechanism = await (await OPENERS[name]())(policy, rules, this.owner);
-        const { Guard } = await import("./guard.ts");
+        const mechanism = await open(policy, rules, this.owner);
         const guard = new Guard(policy, !obstacle, () => this.mode, this.#options.warn);
         if (obstacle && SYSTEM.hasJournal) reasons.push(`the journal: ${obstacle}`);
         return { active: { mechanism, guard, isJournaled: !obstacle, layout: new Remembered() }, reasons };

@@ -204,6 +204,7 @@ export class Workspaces {
       this.prepareShell(),
       isListed && this.openNetwork().then((network) => network.prepare()),
       import("../../tools/bash.ts"),
+      import("../../processes/processes.ts").then(({ bundledRipgrep }) => bundledRipgrep()),
       import("../../checkpoints/checkpoints.ts"),
     ]);
   }
