@@ -5,5 +5,5 @@ const CONTROL = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 
 /** Text from a model, a tool or a file name, with nothing left that a terminal would act on. */
 export function plainText(text: string): string {
-  return text.replace(ESCAPE_SEQUENCE, "").replace(CONTROL, "");
+  return text.search(CONTROL) < 0 ? text : text.replace(ESCAPE_SEQUENCE, "").replace(CONTROL, "");
 }
