@@ -110,12 +110,24 @@ export class EntryLog {
   loadAll(): readonly EntryRef[] {
     if (this.#byId) return this.#loaded;
     requireMemoryFor(this.#loadedFrom);
-    const earlier: EntryRef[] = [];
-    for (const link of this.links(this.#loadedFrom)) earlier.push({ ...link, entry: this.read(link) });
-    this.#loaded = earlier.reverse().concat(this.#loaded);
-    this.#loadedFrom = 0;
+    this.loadMore(Infinity);
     this.#byId = new Map(this.#loaded.map((link) => [link.id, link]));
     return this.#loaded;
+  }
+
+  /** Loads about `bytes` more of the earlier entries, and says whether any may be left. */
+  loadMore(bytes: number): boolean {
+    const earlier: EntryRef[] = [];
+    let from = 0;
+    for (const link of this.links(this.#loadedFrom)) {
+      earlier.push({ ...link, entry: this.read(link) });
+      if (this.#loadedFrom - link.position < bytes) continue;
+      from = link.position;
+      break;
+    }
+    this.#loaded = earlier.reverse().concat(this.#loaded);
+    this.#loadedFrom = from;
+    return from > 0;
   }
 
   hold(entries: readonly Placed[]): void {

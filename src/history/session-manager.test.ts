@@ -158,6 +158,22 @@ describe("a long session", () => {
     expect([opened.totals().cost, opened.totalCost()]).toEqual([120, 120]);
   });
 
+  test("reads ahead while it is written to, and then needs the file no more", () => {
+    const { history } = long();
+    const expected = history.getEntries();
+    const opened = reopen(history);
+    vi.useFakeTimers();
+    opened.readAhead();
+    vi.advanceTimersToNextTimer();
+    const id = opened.appendMessage(user("meanwhile"));
+    vi.runAllTimers();
+    vi.useRealTimers();
+    const reads = vi.spyOn(fs, "readSync");
+    expect(opened.getEntries()).toEqual([...expected, expect.objectContaining({ id })]);
+    expect(reads).not.toHaveBeenCalled();
+    reads.mockRestore();
+  });
+
   test("still reaches what lies behind a compaction", () => {
     const { history, ids } = long();
     expect([...history.recentBranch("custom")].map((entry) => entry.data)).toEqual([7]);

@@ -20,6 +20,9 @@ import {
 } from "./open-session.ts";
 import { type OpenSession, SessionView } from "./session-view.ts";
 
+/** The delay lets the first screen or request go first, and a slice takes a few milliseconds. */
+const READ_AHEAD = { delayMs: 100, sliceBytes: 2 ** 20, maxBytes: 32 * 2 ** 20 };
+
 type EntryOf<Type> = Extract<SessionEntry, { type: Type }>;
 
 /**
@@ -83,6 +86,23 @@ export class SessionManager extends SessionView {
   onAppend(listener: (entry: SessionEntry) => void): () => void {
     this.#listeners.add(listener);
     return () => void this.#listeners.delete(listener);
+  }
+
+  /** Loads the whole tree in spare moments, unless it is large, so that the first method to need it does not wait. */
+  readAhead(delayMs: number = READ_AHEAD.delayMs): void {
+    const { session } = this;
+    const { log } = session.tree;
+    if (!log.file || log.end > READ_AHEAD.maxBytes) return;
+    setTimeout(() => {
+      try {
+        if (!session.isWritable) return;
+        if (log.loadMore(READ_AHEAD.sliceBytes)) return this.readAhead(0);
+        log.loadAll();
+        session.tree.totals();
+      } catch {
+        // Whoever needs the entries meets the same failure.
+      }
+    }, delayMs).unref();
   }
 
   /** Frees the file for another writer. Reading still works. */

@@ -86,7 +86,7 @@ export const HANDLERS: Handlers = {
   get_entries: (session, { since }) => reports.entriesSince(session, since),
   get_branch: ({ conversation: { history } }) => ({ entries: history.getBranch() }),
   get_tree: ({ conversation: { history } }) => ({ tree: history.getTree(), leafId: history.getLeafId() }),
-  get_fork_messages: async (session) => ({ messages: (await tree()).forkPoints(session.conversation.history) }),
+  get_fork_messages: (session) => ({ messages: reports.forkPoints(session) }),
   get_commands: ({ extensions }) => ({ commands: extensions.commands() }),
   complete_command: async ({ extensions }, { name, prefix }) => ({
     items: await extensions.completeCommand(name, prefix),

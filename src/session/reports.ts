@@ -92,6 +92,16 @@ export function entriesSince({ conversation: { history } }: SessionParts, since?
   return { entries: entries.slice(start), leafId: history.getLeafId() };
 }
 
+export function forkPoints({ conversation: { history } }: SessionParts): ResultOf<"get_fork_messages">["messages"] {
+  return history
+    .getBranch()
+    .flatMap((entry) =>
+      entry.type === "message" && entry.message.role === "user"
+        ? [{ entryId: entry.id, text: textOf(entry.message.content) }]
+        : [],
+    );
+}
+
 export function lastAssistantText(messages: SessionMessage[]): string | undefined {
   const reply = messages.findLast((message) => message.role === "assistant" && textOf(message.content).trim() !== "");
   return reply?.role === "assistant" ? textOf(reply.content) : undefined;

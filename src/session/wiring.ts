@@ -165,6 +165,7 @@ function wireJobs({ events, runner }: SessionParts, workspaces: Workspaces): Job
 
 export function wireConversation(session: SessionParts, history: SessionManager): Conversation {
   const { options, events, dialogs } = session;
+  if (options.mode === "tui" || options.mode === "rpc") history.readAhead();
   const undo = new UndoRecorder({
     history,
     agentDir: session.project.config.agentDir,

@@ -1,5 +1,4 @@
 // Moving to another entry of the same conversation.
-import { textOf } from "../../ai/messages.ts";
 import { UserError } from "../../base/errors.ts";
 import { prepareBranchSummary } from "../../history/compaction/plan.ts";
 import type { BranchSummaryResult } from "../../history/compaction/summarize.ts";
@@ -78,16 +77,6 @@ function summaryAtLeaf(history: SessionManager): BranchSummaryEntry | undefined 
     if (entry.type !== "label") return entry.type === "branch_summary" ? entry : undefined;
   }
   return undefined;
-}
-
-export function forkPoints(history: SessionManager): ResultOf<"get_fork_messages">["messages"] {
-  return history
-    .getBranch()
-    .flatMap((entry) =>
-      entry.type === "message" && entry.message.role === "user"
-        ? [{ entryId: entry.id, text: textOf(entry.message.content) }]
-        : [],
-    );
 }
 
 export function entryOf(history: SessionManager, id: string): SessionEntry {
