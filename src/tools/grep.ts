@@ -30,7 +30,7 @@ export async function grep(env: ToolEnvironment, args: GrepToolInput, signal?: A
   // Of a named file with a NUL in it, such as many a log, ripgrep would otherwise print no line.
   const target = info.kind === "folder" ? ["--", "."] : ["--text", "--", `./${path.basename(file)}`];
   const limit = limitOf(args.limit, 100);
-  const isWanted = globMatcher(args.glob ?? "");
+  const isWanted = args.glob ? globMatcher(args.glob) : () => true;
   const hitsByFile = new Map<string, Hit[]>();
   let matches = 0;
   let room = env.limits().maxLines;
@@ -77,10 +77,13 @@ function flagsFor({ context, ignoreCase, literal, glob = "" }: GrepToolInput): s
   ];
 }
 
-/** A line from the middle of a private key can be recognised only by the lines around it. */
+/**
+ * Masks what the masking of the whole listing would miss: a secret across the place where a long line is cut, and a
+ * line from the middle of a private key, which can be recognised only by the lines around it.
+ */
 async function lineMasker({ workspace, mask }: ToolEnvironment, file: string): Promise<(hit: Hit) => string> {
   const bytes = await readWhole(workspace, file, MAX_KEY_FILE_BYTES).catch(() => undefined);
-  if (!bytes?.includes("-----BEGIN ")) return (hit) => mask(hit.text);
+  if (!bytes?.includes("-----BEGIN ")) return ({ text }) => (truncateLine(text).wasTruncated ? mask(text) : text);
   const text = decodeText(bytes);
   const starts = [0, ...Array.from(text.matchAll(/\n/g), ({ index }) => index + 1)];
   return (hit) => {

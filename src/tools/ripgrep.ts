@@ -51,10 +51,12 @@ export async function ripgrep(workspace: Workspace, { args, cwd, separator, onRe
   });
   await within(Promise.race([running.ended, satisfied.promise]), Infinity, signal);
   if (isSatisfied || signal?.aborted) running.stop();
+  // How a search ends does not matter once it has given enough.
+  if (isSatisfied && !signal?.aborted) return;
   const { exitCode, note } = await running.ended;
   signal?.throwIfAborted();
   const isFine = exitCode === 0 || (errors === "" && (exitCode === 1 || exitCode === ERROR_STATUS));
-  if (!isFine && !isSatisfied) {
+  if (!isFine) {
     throw new UserError(
       `The search failed: ${errors.trim() || `ripgrep ended with status ${exitCode}`} ${note ?? ""}`.trim(),
     );

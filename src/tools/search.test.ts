@@ -29,6 +29,12 @@ test("grep masks a line before it cuts it", async () => {
   expect(await run("grep", { pattern: "x" }, { f }, { mask: maskFakes })).toMatch(/^f:1: x+\[token\]y+\.\.\./);
 });
 
+test("grep masks a short line too", async () => {
+  expect(await run("grep", { pattern: "x" }, { f: "x hush-abcdefghijkl\n" }, { mask: maskFakes })).toBe(
+    "f:1: x [token]",
+  );
+});
+
 test("grep shows no line from the middle of a key", async () => {
   const text = await run("grep", { pattern: "c2Vj|port" }, { f: `${FAKE_KEY}\nport\n` }, { mask: maskFakes });
   expect(text).not.toMatch(/c2Vj/);
