@@ -6,8 +6,8 @@ import { byPath, type Change, type Unsaved } from "./change.ts";
 import { generatedNamer, isRebuildable } from "./generated.ts";
 import { type GitMove, separateGit } from "./git-moves.ts";
 import { pacer } from "./pacer.ts";
-import { isRealFolder, isSpelledSo, nameIn } from "./paths.ts";
-import { capture, glanceAt, isSame, MAX_FILE_BYTES, NOT_REGULAR } from "./state.ts";
+import { isRealFolder, isSpelledSo, nameIn, whileOpen } from "./paths.ts";
+import { capture, glanceAt, inPlace, isSame, MAX_FILE_BYTES, NOT_REGULAR, type State } from "./state.ts";
 import { type LogEntry, type Trail, trailsIn } from "./trails.ts";
 
 const PARTIAL = "what the prompt did to it before someone else changed it";
@@ -56,13 +56,17 @@ export async function findChanges({ root, blobs, log, endedBy, isJournaled }: Co
     // Copying what an install or a build has made would double its cost. An undo keeps what it replaces.
     const isBulk = generated?.endsWith("/") === true;
     const isRead = stats && !isBulk && stats.size <= MAX_FILE_BYTES;
-    const after = stats && (isRead ? capture(file, stats, blobs) : glanceAt(file, stats));
+    const read = (): State | undefined => stats && whileOpen(file, "read", () => capture(file, stats, blobs));
+    let after = isRead ? read() : stats && glanceAt(file, stats);
     if (before?.kind === "file" && before.content) before.content = blobs.keep(before.content);
     if (before?.kind === "file" && before.saved && isBulk) before.isKnownByTime = true;
     // Sockets and pipes hold no data.
     if ([before, after].every((state) => !state || (state.kind === "unsaved" && state.reason === NOT_REGULAR)))
       return undefined;
-    if (isSame(before, after, blobs)) return undefined;
+    if (isSame(before, after, blobs)) {
+      if (!stats || !after || isRead || isSame(before, inPlace(file, stats), blobs)) return undefined;
+      after = { ...after, ...read() };
+    }
     return { path: nameIn(root, file), before, after, generated, doubt: isOthers ? "other" : doubt };
   }
 
@@ -70,7 +74,7 @@ export async function findChanges({ root, blobs, log, endedBy, isJournaled }: Co
   const pace = pacer();
   const unsaved = new Map<string, Unsaved>();
   for (const [file, trail] of rest) {
-    const change = changeOf(file, trail);
+    const change = whileOpen(path.dirname(file), "enter", () => changeOf(file, trail));
     if (change) changes.push(change);
     if (trail.isPartial && !isRebuildable(generatedNameOf(file, false)))
       unsaved.set(file, { path: nameIn(root, file), reason: PARTIAL });

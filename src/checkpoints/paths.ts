@@ -1,27 +1,48 @@
 import fs from "node:fs";
 import path from "node:path";
 import { codeOf } from "../base/errors.ts";
-import { isWithin } from "../base/paths.ts";
+import { ancestorsOf, isWithin } from "../base/paths.ts";
+import { statsAt } from "../base/stats.ts";
 import { namesIn, nativePath } from "../base/stray-bytes.ts";
 import { SYSTEM } from "../platform/system.ts";
+
+export { isRealFolder } from "../journal/entries.ts";
 
 /** What is at `file` itself, or undefined if nothing is. */
 export function statsOf(file: string): fs.Stats | undefined {
   try {
     return fs.lstatSync(nativePath(file), { throwIfNoEntry: false });
   } catch (error) {
-    if (["ENOTDIR", "ELOOP"].includes(codeOf(error) ?? "")) return undefined;
+    if (["ENOTDIR", "ELOOP", "ENAMETOOLONG"].includes(codeOf(error) ?? "")) return undefined;
     throw error;
   }
 }
 
-/** Whether `folder` is a folder that is reached without passing through a link. */
-export function isRealFolder(folder: string, known?: Set<string>): boolean {
-  const parent = path.dirname(folder);
-  if (parent === folder || known?.has(folder)) return true;
-  const isReal = isRealFolder(parent, known) && statsOf(folder)?.isDirectory() === true;
-  if (isReal) known?.add(folder);
-  return isReal;
+/** A run may have taken the owner's rights away. Gives `target` these and opens the way to it, for as long as `action` runs. */
+export function whileOpen<T>(target: string, rights: "read" | "write" | "enter", action: () => T): T {
+  const bits = { read: 4, write: 3, enter: 1 }[rights];
+  const closed: [string, number][] = [];
+  try {
+    for (const one of isDenied(target, bits) ? ancestorsOf(target).reverse() : []) {
+      const [stats, needed] = [statsAt(one), (one === target ? bits : 1) << 6];
+      if (!stats || stats.isSymbolicLink()) break;
+      if (stats.uid !== process.getuid?.() || (stats.mode & needed) === needed) continue;
+      fs.chmodSync(nativePath(one), stats.mode | needed);
+      closed.unshift([one, stats.mode]);
+    }
+    return action();
+  } finally {
+    for (const [one, mode] of closed) fs.chmodSync(nativePath(one), mode);
+  }
+}
+
+function isDenied(target: string, bits: number): boolean {
+  try {
+    fs.accessSync(nativePath(target), bits);
+    return false;
+  } catch (error) {
+    return codeOf(error) === "EACCES";
+  }
 }
 
 /** Whether the folders from `root` down list `file` in just this letter case. It must exist. */

@@ -11,7 +11,7 @@ import type { Blobs } from "./blobs.ts";
 import type { Change, Unsaved } from "./change.ts";
 import { isRebuildable } from "./generated.ts";
 import { pacer } from "./pacer.ts";
-import { gitFolderOf, isRealFolder, statsOf } from "./paths.ts";
+import { gitFolderOf, isRealFolder, statsOf, whileOpen } from "./paths.ts";
 import { changeStampOf, inPlace, isSame, MEGABYTE, type State } from "./state.ts";
 
 export type Choices = Pick<UndoChoices, "keep" | "force"> & { take?: string[] | "all" };
@@ -53,10 +53,7 @@ export async function planMove(root: string, changes: Change[], blobs: Blobs, ch
   }
 
   const [open, kept, keptSets] = [[] as Change[], [] as Change[], new Set<string>()];
-  const pace = pacer();
-  for (const change of changes) {
-    if (pace.isDue()) await pace.rest();
-    const file = path.resolve(root, change.path);
+  function sort(change: Change, file: string): void {
     const stats = isRealFolder(path.dirname(file), realFolders) ? statsOf(file) : undefined;
     const current = stats && inPlace(file, stats);
     const holds = (state: State | undefined): boolean =>
@@ -64,19 +61,25 @@ export async function planMove(root: string, changes: Change[], blobs: Blobs, ch
         ? stats !== undefined && changeStampOf(stats) === state.stamp
         : isSame(state, current, blobs);
     const isTwin = change.after !== undefined && removed.has(change.path.toLowerCase());
-    if (holds(change.after) && !isTwin) continue;
+    if (holds(change.after) && !isTwin) return;
     const isHalfway = isTwin ? holds(change.after) : !current && needsRoom(change) && change.after !== undefined;
     const isAsLeft =
       change.doubt !== "other" && (isHalfway || holds(change.before)) && !hasStranger(change, file, current);
     if (!isAmong(file, choices.keep) && (isAsLeft || isAmong(file, choices.take))) {
       open.push({ ...change, before: current });
-      continue;
+      return;
     }
     kept.push(change);
     // In a folder of the user's own, such as data/, a text file stands alone.
     const isOwnFolder = change.generated?.endsWith("/") && !isRebuildable(change.generated);
     const standsAlone = isOwnFolder && bytesAt(file, MEGABYTE)?.includes(0) === false;
     if (!standsAlone) keptSets.add(setOf(change));
+  }
+  const pace = pacer();
+  for (const change of changes) {
+    if (pace.isDue()) await pace.rest();
+    const file = path.resolve(root, change.path);
+    whileOpen(path.dirname(file), "enter", () => sort(change, file));
   }
   const isKept = (change: Change): boolean => keptSets.has(setOf(change));
   const wanted = open.filter((change) => !isKept(change));

@@ -4,13 +4,14 @@ import { codeOf, messageOf } from "../base/errors.ts";
 import { ancestorsOf, destinationOf } from "../base/paths.ts";
 import { namesIn, nativePath } from "../base/stray-bytes.ts";
 import type { Fate } from "../journal/journal.ts";
+import { giveTraits, type Traits, traitsOf } from "../journal/traits.ts";
 import type { Blobs } from "./blobs.ts";
 import type { Change, Unsaved } from "./change.ts";
 import { inodeOf } from "./findings.ts";
 import { pacer } from "./pacer.ts";
-import { isRealFolder, statsOf } from "./paths.ts";
+import { isRealFolder, statsOf, whileOpen } from "./paths.ts";
 import { needsRoom, setOf } from "./plan.ts";
-import { type FileState, modeOf, type State } from "./state.ts";
+import type { FileState, State } from "./state.ts";
 
 /** Always the same, so that a second attempt clears what a killed one left. */
 const DRAFT_NAME = ".belay-undo.tmp";
@@ -41,7 +42,8 @@ export async function restore(changes: Change[], { root, blobs, save }: Restorer
       if (pace.isDue()) await pace.rest();
       if (kept.has(change) || failedSets.has(setOf(change))) continue;
       try {
-        (step(path.resolve(root, change.path), change) ? restored : kept).add(change);
+        const file = path.resolve(root, change.path);
+        (whileOpen(path.dirname(file), "write", () => step(file, change)) ? restored : kept).add(change);
       } catch (error) {
         restored.delete(change);
         failedSets.add(setOf(change));
@@ -53,9 +55,9 @@ export async function restore(changes: Change[], { root, blobs, save }: Restorer
   function remove(file: string): boolean {
     if (!isRealFolder(path.dirname(file))) return false;
     const stats = statsOf(file);
-    if (stats?.isDirectory() && namesIn(file).length > 0) return false;
+    if (stats?.isDirectory() && whileOpen(file, "read", () => namesIn(file)).length > 0) return false;
     save(file, "remove");
-    if (stats) inWritableFolder(file, () => (stats.isDirectory() ? fs.rmdirSync : fs.unlinkSync)(nativePath(file)));
+    if (stats) (stats.isDirectory() ? fs.rmdirSync : fs.unlinkSync)(nativePath(file));
     return true;
   }
 
@@ -69,11 +71,12 @@ export async function restore(changes: Change[], { root, blobs, save }: Restorer
     const isShared = state.kind === "file" && current?.isFile() && current.nlink > 1 && current.ino === inodeOf(state);
     save(file, isShared ? "write" : "remove");
     if (state.kind === "folder") {
-      if (!current) inWritableFolder(file, () => fs.mkdirSync(nativePath(file), state.mode));
+      if (!current) fs.mkdirSync(nativePath(file), 0o700);
+      if (state.traits) giveTraits(file, state.traits);
       fs.chmodSync(nativePath(file), state.mode);
     } else if (state.kind === "file" && isShared) {
       fs.chmodSync(nativePath(file), 0o600);
-      fill(nativePath(file), state, blobs, "w");
+      fill(file, state, blobs, "w", state.traits);
     } else {
       replace(file, state, blobs);
     }
@@ -100,10 +103,14 @@ export async function restore(changes: Change[], { root, blobs, save }: Restorer
 const isUnderFile = (folder: string): boolean =>
   ancestorsOf(folder).some((one) => statsOf(one)?.isDirectory() === false);
 
-function fill(target: fs.PathLike, state: FileState, blobs: Blobs, flag: "w" | "wx"): void {
+function fill(file: string, state: FileState, blobs: Blobs, flag: "w" | "wx", traits: Traits | undefined): void {
+  const [target, saved] = [nativePath(file), path.resolve(blobs.folder, state.saved ?? "")];
   const copyFlags = fs.constants.COPYFILE_FICLONE | (flag === "wx" ? fs.constants.COPYFILE_EXCL : 0);
   if (state.content) fs.writeFileSync(target, blobs.get(state.content), { flag, mode: 0o600 });
-  else fs.copyFileSync(nativePath(path.resolve(blobs.folder, state.saved ?? "")), target, copyFlags);
+  else whileOpen(saved, "read", () => fs.copyFileSync(nativePath(saved), target, copyFlags));
+  // Attributes can be set only on a file that can be written.
+  if (!(state.mode & 0o200)) fs.chmodSync(target, 0o600);
+  if (traits) giveTraits(file, traits);
   fs.chmodSync(target, state.mode);
   // Source gets a new time, or a build would take its products for current.
   if (state.isKnownByTime && state.mtimeMs !== undefined) fs.utimesSync(target, new Date(), state.mtimeMs / 1000);
@@ -111,30 +118,27 @@ function fill(target: fs.PathLike, state: FileState, blobs: Blobs, flag: "w" | "
 
 /** A rename replaces a link instead of following it, and leaves no half-written file. */
 function replace(file: string, state: State, blobs: Blobs): void {
-  const draft = nativePath(path.join(path.dirname(file), DRAFT_NAME));
-  const owner = process.getuid?.() === 0 ? (statsOf(file) ?? statsOf(path.dirname(file))) : undefined;
-  inWritableFolder(file, () => {
-    if (fs.lstatSync(draft, { throwIfNoEntry: false })) fs.unlinkSync(draft);
-    try {
-      if (state.kind === "link") fs.symlinkSync(nativePath(state.target), draft);
-      if (state.kind === "file") fill(draft, state, blobs, "wx");
-      if (owner?.uid || owner?.gid) fs.lchownSync(draft, owner.uid, owner.gid);
-      fs.renameSync(draft, nativePath(file));
-    } catch (error) {
-      fs.rmSync(draft, { force: true });
-      throw error;
+  const draft = path.join(path.dirname(file), DRAFT_NAME);
+  const traits = state.traits ?? inheritedTraits(file);
+  if (statsOf(draft)) fs.unlinkSync(nativePath(draft));
+  try {
+    if (state.kind === "file") fill(draft, state, blobs, "wx", traits);
+    if (state.kind === "link") {
+      fs.symlinkSync(nativePath(state.target), nativePath(draft));
+      if (traits) giveTraits(draft, traits);
     }
-  });
+    fs.renameSync(nativePath(draft), nativePath(file));
+  } catch (error) {
+    fs.rmSync(nativePath(draft), { force: true });
+    throw error;
+  }
 }
 
-function inWritableFolder(file: string, action: () => void): void {
-  const folder = nativePath(path.dirname(file));
-  const mode = modeOf(fs.lstatSync(folder));
-  const isReadOnly = (mode & 0o200) === 0;
-  if (isReadOnly) fs.chmodSync(folder, mode | 0o200);
-  try {
-    action();
-  } finally {
-    if (isReadOnly) fs.chmodSync(folder, mode);
-  }
+/** Where none were saved, a file keeps what a write in place would leave it. What root makes is its folder's owner's. */
+function inheritedTraits(file: string): Traits | undefined {
+  const stats = statsOf(file);
+  const folder = process.getuid?.() === 0 ? statsOf(path.dirname(file)) : undefined;
+  const traits = stats?.isFile() ? traitsOf(file, stats) : folder && { uid: folder.uid, gid: folder.gid };
+  delete traits?.attributes?.["security.capability"];
+  return traits;
 }

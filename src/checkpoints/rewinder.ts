@@ -179,7 +179,7 @@ export class Rewinder {
     return legs;
   }
 
-  /** Adds the content that a checkpoint did not copy, from the undo that last replaced it. */
+  /** Adds the content and traits that a checkpoint did not copy, from the undo that last replaced it. */
   #withReplaced(id: string, changes: Change[]): Change[] {
     const replaced = new Map(
       (this.#store.read(id, "receipts") ?? []).flatMap((one) => [...statesIn(this.#store, one)]),
@@ -188,7 +188,8 @@ export class Rewinder {
       const { after } = change;
       const state = replaced.get(path.resolve(this.#root, change.path));
       const lacksContent = after?.kind === "unsaved" || (after?.kind === "file" && !after.content);
-      return lacksContent && state?.kind === "file" ? { ...change, after: { ...state, isKnownByTime: true } } : change;
+      if (lacksContent && state?.kind === "file") return { ...change, after: { ...state, isKnownByTime: true } };
+      return after && after.kind === state?.kind ? { ...change, after: { ...after, traits: state.traits } } : change;
     });
   }
 }

@@ -4,8 +4,9 @@ import { codeOf } from "../base/errors.ts";
 import { changedInThisTick } from "../base/stats.ts";
 import { linkTarget, nativePath } from "../base/stray-bytes.ts";
 import { type Stamp, stampFrom } from "../journal/entries.ts";
+import type { Traits } from "../journal/traits.ts";
 import type { Address, Blobs } from "./blobs.ts";
-import { statsOf } from "./paths.ts";
+import { statsOf, whileOpen } from "./paths.ts";
 
 /** The content is at `content` in a pack, or in the file `saved`, or nowhere. */
 export interface FileState {
@@ -41,7 +42,10 @@ export interface UnsavedState {
 }
 
 /** What is at a path. `undefined` stands for nothing. A snapshot notes the journal's stamp as `mark`. */
-export type State = (FileState | FolderState | UnsavedState | { kind: "link"; target: string }) & { mark?: Stamp };
+export type State = (FileState | FolderState | UnsavedState | { kind: "link"; target: string }) & {
+  mark?: Stamp;
+  traits?: Traits;
+};
 
 export const MEGABYTE = 1024 * 1024;
 export const HIDDEN_IN_HOME = "hidden in the home folder";
@@ -112,7 +116,7 @@ export function contentOf(state: State | undefined, blobs: Blobs): Buffer | unde
   if (state?.kind !== "file" || sizeOf(state) > MAX_FILE_BYTES) return undefined;
   if (state.content) return blobs.get(state.content);
   const file = state.saved && path.resolve(blobs.folder, state.saved);
-  return file && statsOf(file) ? readContent(file) : undefined;
+  return file ? whileOpen(file, "read", () => statsOf(file) && readContent(file)) : undefined;
 }
 
 /** Whether two states are the same to a user. What is inside a folder does not count. */
@@ -121,9 +125,12 @@ export function isSame(a: State | undefined, b: State | undefined, blobs: Blobs)
     if (a.mode !== b.mode || sizeOf(a) !== sizeOf(b)) return false;
     if (a.content && a.content === b.content) return true;
     // Setting a time rounds it to microseconds.
-    if (a.isKnownByTime || b.isKnownByTime) return Math.abs(Number(a.mtimeMs) - Number(b.mtimeMs)) < 0.01;
-    const [first, second] = [contentOf(a, blobs), contentOf(b, blobs)];
-    return first !== undefined && second?.equals(first) === true;
+    const isTimed = a.isKnownByTime || b.isKnownByTime;
+    if (isTimed && !(Math.abs(Number(a.mtimeMs) - Number(b.mtimeMs)) < 0.01)) return false;
+    // Archives give every version of a file the same time, so content still counts where there is any.
+    const first = (b.content ?? b.saved) ? contentOf(a, blobs) : undefined;
+    const second = first && contentOf(b, blobs);
+    return first && second ? first.equals(second) : isTimed === true;
   }
   if (a?.kind === "folder" && b?.kind === "folder") return a.mode === b.mode;
   if (a?.kind === "link" && b?.kind === "link") return a.target === b.target;

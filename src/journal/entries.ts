@@ -2,6 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { statsAt } from "../base/stats.ts";
+import type { Traits } from "./traits.ts";
 
 export const LOG_NAME = "journal.jsonl";
 
@@ -25,7 +26,8 @@ export interface SavedFile {
   unsaved?: string;
 }
 
-export type Saved = SavedFile | { kind: "link"; target: string } | { kind: "folder"; mode: number } | { kind: "other" };
+type SavedKind = SavedFile | { kind: "link"; target: string } | { kind: "folder"; mode: number } | { kind: "other" };
+export type Saved = SavedKind & { traits?: Traits };
 
 /** Tells one state of a path from another without reading it. Null if nothing is there. */
 export type Stamp = string | null;
@@ -62,6 +64,15 @@ export function stampFrom(stats: fs.Stats | undefined): Stamp {
   if (!stats) return null;
   // Not the time of the last change of status, which saving a link would move.
   return stats.isDirectory() ? `${stats.mode}` : `${stats.mode}:${stats.ino}:${stats.size}:${stats.mtimeMs}`;
+}
+
+/** Whether `folder` is a folder that is reached without passing through a link. */
+export function isRealFolder(folder: string, known?: Set<string>): boolean {
+  const parent = path.dirname(folder);
+  if (parent === folder || known?.has(folder)) return true;
+  const isReal = isRealFolder(parent, known) && statsAt(folder)?.isDirectory() === true;
+  if (isReal) known?.add(folder);
+  return isReal;
 }
 
 export const stampOf = (file: string): Stamp => stampFrom(statsAt(file));

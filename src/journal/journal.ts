@@ -5,7 +5,8 @@ import { shortId } from "../base/ids.ts";
 import { statsAt } from "../base/stats.ts";
 import { linkTarget, nativePath } from "../base/stray-bytes.ts";
 import { copyToNewFile, makePrivateFolder } from "../base/write-file.ts";
-import { type Entry, LOG_NAME, type Saved, type SavedFile, type Stamp, stampFrom, stampOf } from "./entries.ts";
+import { type Entry, isRealFolder, LOG_NAME, type Saved, type SavedFile, type Stamp, stampFrom } from "./entries.ts";
+import { traitsOf } from "./traits.ts";
 
 const GIGABYTE = 1024 ** 3;
 /** A link is free at any size, so only copies are limited. */
@@ -17,6 +18,15 @@ const COPY_LIMITS = { file: GIGABYTE, total: 4 * GIGABYTE };
  */
 export type Fate = "write" | "remove" | "move";
 
+/** What lies in a closed folder is not missing. */
+function lookAt(file: string): fs.Stats | "closed" | undefined {
+  try {
+    return fs.lstatSync(nativePath(file), { throwIfNoEntry: false });
+  } catch (error) {
+    return codeOf(error) === "EACCES" ? "closed" : undefined;
+  }
+}
+
 /** Saves the state of each path before its first change. Several processes may write to one folder. */
 export class Journal {
   readonly #folder: string;
@@ -27,6 +37,8 @@ export class Journal {
   readonly #stamps = new Map<string, Stamp>();
   /** The saved links that may still have another name, by inode, with the file as it was before the link. */
   readonly #links = new Map<number, { saved: string; stats: fs.Stats }>();
+  /** The changed paths of each file that has several names, with the state that was saved under each. */
+  readonly #twins = new Map<string, Map<string, Saved | undefined>>();
   #log: number | undefined;
   #savedFiles = 0;
   #copiedBytes = 0;
@@ -43,18 +55,25 @@ export class Journal {
   save(file: string, fate: Fate): Saved | null | undefined {
     const mayAlterLink = fate === "write" && this.#links.size > 0;
     if (this.#unsettled.has(file) && !mayAlterLink) return undefined;
-    const stats = statsAt(file);
+    const stats = lookAt(file);
+    // The change will fail as the look did.
+    if (stats === "closed") return undefined;
     if (mayAlterLink && stats && stats.nlink > 1) this.#turnIntoCopy(stats.ino);
-    const stamp = stampFrom(stats);
-    let before: Saved | null | undefined;
     if (this.#unsettled.has(file)) return undefined;
-    if (this.#stamps.get(file) === stamp) this.#append([{ file, isReopened: true }]);
+    const [stamp, twins] = [stampFrom(stats), this.#twinsOf(stats)];
+    // A write under one name is a write under all, so what is there now may be the run's work already.
+    const own = [...(twins ?? [])].filter(([name]) => this.#unsettled.has(name) || this.#stamps.get(name) === stamp);
+    let before: Saved | null | undefined;
+    if (this.#stamps.get(file) === stamp) this.#reopen(file);
     else {
       this.#open();
-      before = stats ? this.#keep(file, stats, fate) : null;
+      const first = own.find(([, state]) => state)?.[1];
+      before = first ?? (stats ? { ...this.#keep(file, stats, fate), traits: traitsOf(file, stats) } : null);
       this.#append([{ file, before, stamp }]);
+      this.#unsettled.add(file);
+      twins?.set(file, before ?? undefined);
     }
-    this.#unsettled.add(file);
+    if (fate === "write") for (const [name] of own) this.#reopen(name);
     return before;
   }
 
@@ -64,9 +83,16 @@ export class Journal {
 
   /** Notes how the changed paths were left, so that a later change by someone else can be told apart. */
   settle(isStillChanging: (file: string) => boolean | undefined = () => false): void {
-    const entries = [...this.#unsettled]
-      .filter((file) => !isStillChanging(file))
-      .map((file) => ({ file, after: stampOf(file) }));
+    const realFolders = new Set<string>();
+    const entries = [...this.#unsettled].flatMap((file) => {
+      const found = isStillChanging(file) ? "closed" : lookAt(file);
+      if (found === "closed") return [];
+      // A folder that has moved may have left a link in its place.
+      const stats = found && isRealFolder(path.dirname(file), realFolders) ? found : undefined;
+      const twins = this.#twinsOf(stats);
+      twins?.set(file, twins.get(file));
+      return { file, after: stampFrom(stats) };
+    });
     for (const { file, after } of entries) {
       this.#unsettled.delete(file);
       this.#stamps.set(file, after);
@@ -84,6 +110,17 @@ export class Journal {
 
   noteGap(gap: string): void {
     this.#append([{ gap }]);
+  }
+
+  #reopen(file: string): void {
+    if (!this.#unsettled.has(file)) this.#append([{ file, isReopened: true }]);
+    this.#unsettled.add(file);
+  }
+
+  #twinsOf(stats: fs.Stats | undefined): Map<string, Saved | undefined> | undefined {
+    if (!stats?.isFile() || stats.nlink < 2) return undefined;
+    const id = `${stats.dev}:${stats.ino}:${stats.birthtimeMs}`;
+    return this.#twins.get(id) ?? this.#twins.set(id, new Map()).get(id);
   }
 
   #open(): number {

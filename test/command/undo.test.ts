@@ -1,5 +1,6 @@
-import { execFileSync } from "node:child_process";
+import { execFile, execFileSync } from "node:child_process";
 import fs from "node:fs";
+import { promisify } from "node:util";
 import { spawn } from "@lydell/node-pty";
 import { expect, onTestFinished, test } from "vitest";
 import { GIT } from "../support/checkpoints.ts";
@@ -30,6 +31,29 @@ test("undo says why it keeps each file", async () => {
   expect(stdout).toContain("asked (as you asked)");
   expect(stdout).toContain("edited (changed by someone else)");
 });
+
+test.runIf(process.platform === "linux")(
+  "what lies in a folder that the run closed is neither missing nor new",
+  async () => {
+    const command = "echo 1 >lib/a; chmod -R 644 lib; chmod 755 lib; echo 1 >lib/b; rm key; chmod 0 lib/b lib";
+    const user = await newUser({
+      files: { "lib/a": "0", "lib/b": "0", "lib/c": "0", key: "0" },
+      replies: [bash(command), "one"],
+    });
+    fs.chmodSync(`${user.cwd}/key`, 0);
+    // Modes mean nothing to root while it has these capabilities.
+    const humbled = process.getuid() === 0 ? ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] : [];
+    for (const args of [["-p", "first"], ["undo"], ["redo"], ["undo"]]) {
+      const run = promisify(execFile)("env", [...humbled, process.execPath, CLI, ...args], {
+        cwd: user.cwd,
+        env: user.env,
+      });
+      run.child.stdin.end();
+      expect((await run).stdout).not.toContain("kept");
+    }
+    expect([...["lib/a", "lib/b", "lib/c"].map(user.read), user.has("key")]).toEqual(["0", "0", "0", true]);
+  },
+);
 
 test("redo and recover refuse --dry-run, and change nothing", async () => {
   const user = await newUser({ replies: [bash("touch a"), "one"] });

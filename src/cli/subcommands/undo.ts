@@ -6,8 +6,9 @@ import { ExitStatus, UserError } from "../../base/errors.ts";
 import { ellipsized, formatAge, singleSpaced } from "../../base/format.ts";
 import { isWithin } from "../../base/paths.ts";
 import { plainText } from "../../base/plain-text.ts";
+import { statsAt } from "../../base/stats.ts";
 import { Checkpoints } from "../../checkpoints/checkpoints.ts";
-import { nameIn, statsOf } from "../../checkpoints/paths.ts";
+import { nameIn } from "../../checkpoints/paths.ts";
 import { Rewinder } from "../../checkpoints/rewinder.ts";
 import { stateDirOf } from "../../config/folders.ts";
 import { loadProjectConfig } from "../../config/project.ts";
@@ -194,7 +195,7 @@ async function move(
 function report(heading: string, files: Restoration, cwd: string, { keep = [] }: UndoChoices = {}): number {
   const isChosen = (name: string): boolean =>
     keep.some((one) => isWithin(path.resolve(cwd, name), path.resolve(cwd, one)));
-  const isThere = (name: string): boolean => statsOf(path.resolve(cwd, name)) !== undefined;
+  const isThere = (name: string): boolean => statsAt(path.resolve(cwd, name)) !== undefined;
   say(
     [
       heading,

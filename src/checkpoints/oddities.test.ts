@@ -1,0 +1,59 @@
+import { describe, expect, test } from "vitest";
+import { workspace } from "../../test/support/checkpoints.ts";
+import { confinedBench, MECHANISMS } from "../../test/support/confined.ts";
+import { attributesOf, setAttributes } from "../platform/attributes.ts";
+
+describe.each(MECHANISMS.slice(0, 1))("under %s", (mechanism) => {
+  function project(setUp) {
+    const bench = confinedBench(mechanism);
+    const w = workspace({}, { cwd: bench.cwd });
+    w.sh(setUp);
+    async function run(...commands) {
+      const recording = await w.open().begin();
+      bench.owner.record(recording.target());
+      for (const command of commands) expect(await bench.run(`set -e; ${command}`)).toMatchObject({ exitCode: 0 });
+      await bench.owner.stopRecording();
+      await recording.finish();
+      return recording.id;
+    }
+    return { ...w, run };
+  }
+
+  test.each([
+    ["a folder that moved and left a link", "mkdir lib; touch lib/a lib/b", ["mv lib new; ln -s new lib; echo >lib/a"]],
+    ["a file that was written under both its names", "echo 0 >b; ln b a", ["echo 1 >>b; echo 2 >>a"]],
+    ["the same in two commands", "echo 0 >b; ln b a", ["echo 1 >>b", "echo 2 >>a"]],
+    ["a write through a new hard link", "echo 0 >a", ["ln a b", "echo 1 >>b"]],
+    ["the longest name", `echo 0 >${"n".repeat(255)}`, ["echo 1 | tee n*"]],
+    [
+      "an ignored file that kept its size and time",
+      "echo vendor >.gitignore; mkdir vendor; echo 1.0 >vendor/v; touch -d 1985-10-26 vendor/v",
+      ["echo 1.1 >vendor/v; touch -d 1985-10-26 vendor/v"],
+    ],
+  ])("undo and redo are exact for %s", async (_, setUp, commands) => {
+    const w = project(setUp);
+    const before = w.picture();
+    const id = await w.run(...commands);
+    const after = w.picture();
+    expect([(await w.undo(id)).kept, w.picture()]).toEqual([[], before]);
+    expect([(await w.redo(id)).kept, w.picture()]).toEqual([[], after]);
+  });
+
+  test("groups and extended attributes go back, and come again", async () => {
+    const w = project("mkdir d; touch a b d/c; chgrp -R 1 b d || true");
+    const names = ["a", "b", "d", "d/c"];
+    for (const name of names) setAttributes(`${w.cwd}/${name}`, { "user.note": btoa(name) });
+    const traits = (...files) => [
+      w.sh(`stat -c %g ${files.join(" ")}`),
+      files.map((f) => attributesOf(`${w.cwd}/${f}`)),
+    ];
+    const before = traits(...names);
+    expect(before[1][0]).toMatchObject({ "user.note": btoa("a") });
+    const id = await w.run("echo 1 >>a; rm -f b; echo 1 >b; rm -r d");
+    const after = traits("a", "b");
+    await w.undo(id);
+    expect(traits(...names)).toEqual(before);
+    await w.redo(id);
+    expect(traits("a", "b")).toEqual(after);
+  });
+});
