@@ -40,7 +40,7 @@ export async function findChanges({ root, blobs, log, endedBy, isJournaled }: Co
   const generatedNameOf = generatedNamer(root);
   const realFolders = new Set<string>();
 
-  function changeOf(file: string, { before, stamps, left, doubt }: Trail): Change | undefined {
+  function changeOf(file: string, { before, stamps, left, doubt, isOneWay }: Trail): Change | undefined {
     // What the run made and removed again, or only tried to make, may be someone else's by now.
     if (!before && left === null) return undefined;
     const found = isRealFolder(path.dirname(file), realFolders) ? statsAt(file) : undefined;
@@ -67,7 +67,7 @@ export async function findChanges({ root, blobs, log, endedBy, isJournaled }: Co
       if (!stats || !after || isRead || isSame(before, inPlace(file, stats), blobs)) return undefined;
       after = { ...after, ...read() };
     }
-    return { path: nameIn(root, file), before, after, generated, doubt: isOthers ? "other" : doubt };
+    return { path: nameIn(root, file), before, after, generated, doubt: isOthers ? "other" : doubt, isOneWay };
   }
 
   const changes: Change[] = [];

@@ -14,6 +14,8 @@ export interface Change {
   /** The name under which it is folded away. See `generatedNamer`. */
   generated?: string;
   doubt?: Doubt;
+  /** Redo leaves it out: once git has an object back, anything may come to need it. */
+  isOneWay?: boolean;
 }
 
 export interface Unsaved {

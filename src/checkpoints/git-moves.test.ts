@@ -157,6 +157,44 @@ describe.each(["snapshots", ...MECHANISMS.slice(0, 1)])("with %s", (mechanism) =
     expect(w.sh(state)).toBe(after);
   });
 
+  const SUBMODULE = "git clone -q . ../up; git -c protocol.file.allow=always submodule add -q ../up in";
+  const COMMIT = `echo 3 > in/v; ${GIT} -C in commit -qam three`;
+  const FORGET = "git reflog expire --expire=now --all; git gc -q --prune=now";
+
+  test.skipIf(mechanism === "snapshots").each([
+    ["a commit in a submodule", SUBMODULE, COMMIT],
+    ["a submodule's deleted history", `${SUBMODULE}; ${COMMIT}`, "git rm -qf in; rm -rf .git/modules"],
+    ["a new submodule", "git clone -q . ../up", "git -c protocol.file.allow=always submodule add -q ../up in"],
+    ["a commit in another worktree", "git worktree add -q in release", COMMIT],
+    ["a switch in another worktree", "git worktree add -q in release", "git -C in checkout -q --detach main"],
+    ["a tag whose commit was collected", `git tag t $(${GIT} commit-tree -m t HEAD^{tree})`, `git tag -d t; ${FORGET}`],
+    ["a removed remote", "git remote add o .; git fetch -q o; git pack-refs --all", "git remote remove o"],
+    ["deleted large files", "mkdir -p .git/lfs/objects; touch .git/lfs/objects/a", "rm -r .git/lfs"],
+    ["a lock that was left", "true", "touch .git/index.lock"],
+  ])("%s goes back, and comes again", async (_, setUp, command) => {
+    const w = repository();
+    const each = `${STATE} 2>&1; git for-each-ref; git fsck --no-dangling`.replace(" release;", ";");
+    const state = () => w.sh(`set +e; ${each}; (cd in && { ${each}; }); ls -d .git/{*.lock,modules/*,lfs/*/*}; true`);
+    w.sh(setUp);
+    const before = state();
+    const { id } = await w.run(command);
+    const after = w.sh("git for-each-ref; git -C in rev-parse HEAD || true");
+    await w.undo(id, { git: true });
+    expect(state()).toBe(before);
+    await w.redo(id, { git: true });
+    expect(w.sh("git for-each-ref; git -C in rev-parse HEAD || true")).toBe(after);
+  });
+
+  test.skipIf(mechanism === "snapshots")("redo leaves the objects that undo brought back", async () => {
+    const w = repository();
+    const commit = w.sh(`${GIT} commit-tree -m dangling HEAD^{tree}`).trim();
+    const { id } = await w.run(FORGET);
+    await w.undo(id);
+    w.sh(`git branch rescued ${commit}`);
+    await w.redo(id);
+    expect(w.sh("git fsck --no-dangling")).toBe("");
+  });
+
   test("a new worktree is announced", async () => {
     const w = repository();
     const { id } = await w.run("git worktree add -q side release");

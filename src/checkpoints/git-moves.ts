@@ -2,8 +2,9 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { isWithin } from "../base/paths.ts";
+import { ancestorsOf, isWithin } from "../base/paths.ts";
 import { smallText } from "../base/peek.ts";
+import { valuesOf } from "../git/config.ts";
 import { commonDirOf, gitDirOf, linkedGitDirsOf, linkedWorktreeOf, worktreeAround } from "../git/layout.ts";
 import { type Head, headIn, headOf, packedIn, tipOf } from "../git/refs.ts";
 import { stampOf } from "../journal/entries.ts";
@@ -35,7 +36,9 @@ export interface GitMove {
 const REFTABLE = "reftable/tables.list";
 /** The parts of a git folder that depend on no other part, so that they can go back as any file does. */
 const STANDS_ALONE =
-  /^(?:config(?:\.worktree)?|description|info\/(?:exclude|attributes)|hooks(?:\/.+)?|refs\/tags\/.+)$/;
+  /^(?:config(?:\.worktree)?|description|info\/(?:exclude|attributes|sparse-checkout)|(?:hooks|modules)(?:\/.+)?|refs\/(?:tags|notes|replace)\/.+)$/;
+/** What the run added to these may stay, but what it deleted there may be the only copy. */
+const ARCHIVES = /^(?:objects|lfs|annex|rr-cache|refs\/remotes)(?:[\\/]|$)/;
 
 const nameOf = (head: Head | undefined): string => head?.branch ?? head?.commit ?? "";
 
@@ -67,7 +70,8 @@ export function separateGit(
   const ownCommon = ownGitDir && commonDirOf(ownGitDir);
   const byRepository = new Map<string, Map<string, Trail>>();
   for (const [file, trail] of trails) {
-    const common = ownCommon && isWithin(file, ownCommon) ? ownCommon : gitFolderOf(file);
+    const outer = ownCommon && isWithin(file, ownCommon) ? ownCommon : gitFolderOf(file);
+    const common = outer && innermostOf(outer, file, trails);
     if (common) byRepository.set(common, (byRepository.get(common) ?? new Map()).set(file, trail));
   }
   const rest = new Map(trails);
@@ -79,32 +83,68 @@ export function separateGit(
     const [born = 0, began = 0] = [common, blobs.folder].map((folder) => statsOf(folder)?.birthtimeMs);
     if (inside.has(common) && began > 0 && born > began) continue;
     const registrations = worktreesMadeOrRemoved(common, trails, blobs);
-    // Objects that were deleted, and not packed, are history that the run destroyed.
-    const objects = path.join(common, "objects");
-    const wasPacked = [...inside].some(([file, { before }]) => !before && file.endsWith(".pack") && statsOf(file));
-    const standsAlone = (file: string): boolean =>
-      isJournaled && !inside.has(path.join(common, REFTABLE)) && STANDS_ALONE.test(path.relative(common, file));
-    for (const [file, { left }] of inside) {
-      const isDestroyed = !wasPacked && left === null && isWithin(file, objects);
-      if (isDestroyed) inside.delete(file);
-      else if (!standsAlone(file) && !registrations.some((folder) => isWithin(file, folder))) rest.delete(file);
+    const mayStandAlone = isJournaled && !inside.has(path.join(common, REFTABLE));
+    for (const [file, trail] of inside) {
+      const { before, left } = trail;
+      const name = path.relative(common, file);
+      const isDestroyed = ARCHIVES.test(name) && (left === null || (left === undefined && !statsOf(file)));
+      if (isDestroyed && !name.startsWith("refs")) trail.isOneWay = true;
+      // A lock that a killed git has left would stop every later one.
+      const standsAlone = mayStandAlone && (STANDS_ALONE.test(name) || (!before && name.endsWith(".lock")));
+      if (!isDestroyed && !standsAlone && !registrations.some((folder) => isWithin(file, folder))) rest.delete(file);
     }
-    if (isJournaled) for (const [file, trail] of deletedPackedTags(common, inside, blobs)) rest.set(file, trail);
-    const move = moveIn(common === ownCommon ? own : path.dirname(common), inside, blobs);
-    if (move) git.push({ ...move, goesWithFiles: isJournaled && move.work?.to.commit !== undefined });
+    for (const kind of isJournaled ? (["tags", "remotes"] as const) : [])
+      for (const [file, trail] of deletedPacked(kind, common, inside, blobs)) rest.set(file, trail);
+
+    // Another worktree answers for the branch that it has checked out, and the first for the rest.
+    const [first, ...others] = worktreesOf(common, common === ownCommon ? own : undefined, trails);
+    const theirs = others.flatMap((other) => (other && moveIn(other, inside, blobs)) || []);
+    const taken = theirs.flatMap((move) => move.branches.map(({ name }) => name));
+    for (const move of [first && moveIn(first, inside, blobs, taken), ...theirs])
+      if (move) git.push({ ...move, goesWithFiles: isJournaled && move.work?.to.commit !== undefined });
   }
   return { rest, git };
 }
 
+/** A submodule's git folder lies inside its parent's, and is a repository of its own. */
+function innermostOf(common: string, file: string, trails: Map<string, Trail>): string {
+  const modules = path.join(common, "modules");
+  const hasHead = (folder: string): unknown =>
+    trails.has(path.join(folder, "HEAD")) || statsOf(path.join(folder, "HEAD"));
+  const inner =
+    isWithin(file, modules) && ancestorsOf(file).findLast((one) => one.length > modules.length && hasHead(one));
+  return inner ? innermostOf(inner, file, trails) : common;
+}
+
+/** The session's own or else the main one, and then those in which the run used git. One that it made is just files. */
+function worktreesOf(common: string, own: string | undefined, trails: Map<string, Trail>): (string | undefined)[] {
+  const [named = ".."] = valuesOf(smallText(path.join(common, "config")) ?? "", /^core\.worktree$/);
+  const lasting = (gitDir: string, top = ""): string | undefined => {
+    const pointer = trails.get(path.join(top, ".git"));
+    const isNew = pointer !== undefined && !pointer.before;
+    return top && !isNew && gitDirOf(top) === gitDir ? top : undefined;
+  };
+  const first = own ?? lasting(common, path.resolve(common, named));
+  const used = [common, ...linkedGitDirsOf(common)]
+    .filter((gitDir) => ["HEAD", "index"].some((name) => trails.get(path.join(gitDir, name))?.before))
+    .map((gitDir) => lasting(gitDir, gitDir === common ? path.resolve(common, named) : linkedWorktreeOf(gitDir)));
+  return [first, ...used.filter((top) => top !== first)];
+}
+
 /** Each as if it had had a file of its own, which is how it comes back. */
-function deletedPackedTags(common: string, trails: Map<string, Trail>, blobs: Blobs): [string, Trail][] {
-  const packedFile = path.join(common, "packed-refs");
+function deletedPacked(
+  kind: "tags" | "remotes",
+  common: string,
+  trails: Map<string, Trail>,
+  blobs: Blobs,
+): [string, Trail][] {
+  const [packedFile, folder] = [path.join(common, "packed-refs"), path.join(common, "refs", kind)];
   const trail = trails.get(packedFile);
   if (trail?.left !== stampOf(packedFile)) return [];
-  const now = packedIn(statsOf(packedFile) ? fs.readFileSync(packedFile, "utf8") : "", "tags");
-  return [...packedIn(contentOf(trail.before, blobs)?.toString() ?? "", "tags")].flatMap(([name, target]) => {
-    const file = path.join(common, "refs/tags", name);
-    if (now.has(name) || trails.get(file)?.before || !isWithin(file, path.join(common, "refs/tags"))) return [];
+  const now = packedIn(statsOf(packedFile) ? fs.readFileSync(packedFile, "utf8") : "", kind);
+  return [...packedIn(contentOf(trail.before, blobs)?.toString() ?? "", kind)].flatMap(([name, target]) => {
+    const file = path.join(folder, name);
+    if (now.has(name) || trails.get(file)?.before || !isWithin(file, folder)) return [];
     return [[file, { before: referenceTo(target, blobs), stamps: [undefined], left: trails.get(file)?.left ?? null }]];
   });
 }
@@ -120,7 +160,8 @@ function worktreesMadeOrRemoved(common: string, trails: Map<string, Trail>, blob
   });
 }
 
-function moveIn(worktree: string, all: Map<string, Trail>, blobs: Blobs): GitMove | undefined {
+/** With `taken`, it covers the whole repository but for those branches. Without, only what this worktree has checked out. */
+function moveIn(worktree: string, all: Map<string, Trail>, blobs: Blobs, taken?: string[]): GitMove | undefined {
   const gitDir = gitDirOf(worktree) ?? "";
   const common = commonDirOf(gitDir);
   const [headFile, packedFile, heads] = [
@@ -133,6 +174,8 @@ function moveIn(worktree: string, all: Map<string, Trail>, blobs: Blobs): GitMov
   const textNow = (file: string): string => (statsOf(file)?.isFile() ? fs.readFileSync(file, "utf8") : "");
   const asFile = (text: string | undefined): State | undefined => referenceTo(text, blobs);
 
+  const headTexts = [textBefore(headFile) ?? textNow(headFile), textNow(headFile)];
+  const [from = "", to = ""] = headTexts.map((text) => nameOf(headIn(text)));
   const loose = [...trails.keys()].filter((file) => isWithin(file, heads) && !file.endsWith(".lock"));
   const mayHaveMoved = loose.length > 0 || trails.has(packedFile);
   const packed = packedIn(
@@ -141,15 +184,14 @@ function moveIn(worktree: string, all: Map<string, Trail>, blobs: Blobs): GitMov
   );
   const unpacked = trails.has(packedFile) ? [...packed.keys()].filter((name) => !statsOf(path.join(heads, name))) : [];
   const branches = [...new Set([...loose.map((file) => withSlashes(path.relative(heads, file))), ...unpacked])]
+    .filter((name) => (taken ? !taken.includes(name) : [from, to].includes(name)))
     .map((name) => ({
       name,
       from: textBefore(path.join(heads, name))?.trim() ?? packed.get(name),
       to: tipOf(worktree, name),
     }))
     .filter(({ from, to }) => from !== to);
-  const headTexts = [textBefore(headFile) ?? textNow(headFile), textNow(headFile)];
-  const [from = "", to = ""] = headTexts.map((text) => nameOf(headIn(text)));
-  const addedWorktrees = linkedGitDirsOf(common)
+  const addedWorktrees = (taken ? linkedGitDirsOf(common) : [])
     .filter((linked) => trails.has(path.join(linked, "gitdir")) && !trails.get(path.join(linked, "gitdir"))?.before)
     .flatMap((linked) => linkedWorktreeOf(linked) ?? []);
 
@@ -170,9 +212,10 @@ function moveIn(worktree: string, all: Map<string, Trail>, blobs: Blobs): GitMov
   const hasMoved = references.length + branches.length + addedWorktrees.length + workChanges.length > 0;
   if (!hasMoved && !isReftable) return undefined;
 
-  // The old commits need any objects that the run deleted.
-  const objects = [...trails].flatMap(([file, { before }]): Change[] =>
-    before && isWithin(file, path.join(common, "objects")) && !statsOf(file) ? [{ path: file, before }] : [],
+  // The old commits need any objects that the run deleted, and a branch comes back with its log.
+  const logs = movedBack.map(({ name }) => path.join(common, "logs/refs/heads", name));
+  const objects = [...trails].flatMap(([file, { before, isOneWay }]): Change[] =>
+    before && (isOneWay || (logs.includes(file) && !statsOf(file))) ? [{ path: file, before, isOneWay }] : [],
   );
   const isShared = references.some(({ path: file }) => ![undefined, stampOf(file)].includes(trails.get(file)?.left));
   const changes = references.length + workChanges.length > 0 ? [...objects, ...workChanges, ...references] : [];

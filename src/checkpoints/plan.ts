@@ -30,6 +30,8 @@ const DATABASE_LOG = /[-.](?:wal|shm|journal)$/;
 
 /** Files that are of use only together: a repository, an ignored folder, or a database with its logs. */
 export function setOf({ path: name, generated }: Pick<Change, "path" | "generated">): string {
+  const submodules = /^.*?\.git\/modules(?=\/|$)/.exec(name)?.[0];
+  if (submodules) return submodules;
   return generated?.endsWith("/") ? generated.slice(0, -1) : (gitFolderOf(name) ?? name.replace(DATABASE_LOG, ""));
 }
 

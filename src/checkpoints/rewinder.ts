@@ -61,11 +61,11 @@ export class Rewinder {
         isKept: kept.has(path),
       }));
       const moves = legs.flatMap((leg) => leg.git ?? []);
-      const [latest] = moves.filter((move) => move.changes.length > 0 && !move.goesWithFiles);
+      const canGoBack = moves.some((move) => move.changes.length > 0 && !move.goesWithFiles && standsAt(move, "to"));
       const summary = moves.map((move) => describeMove(move, this.#root)).join(" ");
       return {
         doubtful,
-        ...(summary && { git: { summary, canGoBack: latest !== undefined && standsAt(latest, "to") } }),
+        ...(summary && { git: { summary, canGoBack } }),
       };
     });
   }
@@ -158,8 +158,10 @@ export class Rewinder {
     if (!mayMove && !move.goesWithFiles)
       return `${summary} ${mismatch}${isBack ? " belay undo --git puts it back too." : ""}`;
     const changes = isBack ? move.changes.map(reversed) : this.#withReplaced(id, move.changes);
-    const [problem] = (await this.#apply(changes, { take: "all" }, isBack ? [id] : [])).unsaved;
+    const { unsaved, kept } = await this.#apply(changes, { take: "all" }, isBack ? [id] : []);
+    const [problem] = unsaved;
     if (problem) throw new UserError(`Git could not be moved: ${problem.path} ${problem.reason}.`, ExitStatus.failed);
+    if (kept.length > 0) return `${summary} Git moved only in part, because a newer branch is in the way.`;
     return `${summary} Git is as it was ${isBack ? "before" : "after"} it.`;
   }
 
@@ -184,12 +186,14 @@ export class Rewinder {
     const replaced = new Map(
       (this.#store.read(id, "receipts") ?? []).flatMap((one) => [...statesIn(this.#store, one)]),
     );
-    return changes.map((change) => {
-      const { after } = change;
-      const state = replaced.get(path.resolve(this.#root, change.path));
-      const lacksContent = after?.kind === "unsaved" || (after?.kind === "file" && !after.content);
-      if (lacksContent && state?.kind === "file") return { ...change, after: { ...state, isKnownByTime: true } };
-      return after && after.kind === state?.kind ? { ...change, after: { ...after, traits: state.traits } } : change;
-    });
+    return changes
+      .filter((change) => !change.isOneWay)
+      .map((change) => {
+        const { after } = change;
+        const state = replaced.get(path.resolve(this.#root, change.path));
+        const lacksContent = after?.kind === "unsaved" || (after?.kind === "file" && !after.content);
+        if (lacksContent && state?.kind === "file") return { ...change, after: { ...state, isKnownByTime: true } };
+        return after && after.kind === state?.kind ? { ...change, after: { ...after, traits: state.traits } } : change;
+      });
   }
 }

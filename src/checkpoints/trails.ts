@@ -25,6 +25,8 @@ export interface Trail {
   doubt?: Doubt;
   /** The run had changed it before that other change too, which going back to `before` leaves in place. */
   isPartial?: boolean;
+  /** See `Change`. */
+  isOneWay?: boolean;
 }
 
 export const readLog = (folder: string): LogEntry[] => readJournal(folder);

@@ -27,8 +27,8 @@ export function headIn(text: string): Head | undefined {
   return branch ? { branch } : { commit: COMMIT.exec(text)?.[0] };
 }
 
-/** What each branch or each tag points to, from the text of a `packed-refs` file. */
-export function packedIn(text: string, kind: "heads" | "tags"): Map<string, string> {
+/** What each reference of one kind points to, from the text of a `packed-refs` file. */
+export function packedIn(text: string, kind: "heads" | "tags" | "remotes"): Map<string, string> {
   const lines = text.matchAll(new RegExp(`^(\\w+) refs/${kind}/(.+)$`, "gm"));
   return new Map(Array.from(lines, ([, commit = "", name = ""]) => [name, commit]));
 }
