@@ -46,7 +46,7 @@ describe.each(["snapshots", ...MECHANISMS.slice(0, 1)])("with %s", (mechanism) =
     ]);
     expect((await w.undo(id)).notes).toEqual([expect.stringContaining("belay undo --git")]);
     expect(w.state().split("\n").slice(0, 4)).toEqual(after.split("\n").slice(0, 4));
-    await w.rewinder().putGitBack([id]);
+    await w.rewinder().amend([id], { git: true });
     expect(w.state()).toBe(before);
     await w.redo(id, { git: true });
     expect(w.state()).toBe(after);

@@ -1,3 +1,4 @@
+import fs from "node:fs";
 import { describe, expect, test } from "vitest";
 import { workspace } from "../../test/support/checkpoints.ts";
 import { confinedBench, MECHANISMS } from "../../test/support/confined.ts";
@@ -37,6 +38,25 @@ describe.each(MECHANISMS.slice(0, 1))("under %s", (mechanism) => {
     const after = w.picture();
     expect([(await w.undo(id)).kept, w.picture()]).toEqual([[], before]);
     expect([(await w.redo(id)).kept, w.picture()]).toEqual([[], after]);
+  });
+
+  test("a deleted log comes back although its program went on writing", async () => {
+    const w = project("echo one >log");
+    const descriptor = fs.openSync(`${w.cwd}/log`, "a");
+    const id = await w.run("rm log");
+    fs.writeSync(descriptor, "two\n");
+    fs.closeSync(descriptor);
+    expect(await w.undo(id)).toMatchObject({ unsaved: [], notes: [expect.stringContaining("log came back as last")] });
+    expect(w.text("log")).toBe("one\ntwo\n");
+  });
+
+  test("recover brings back a file where a folder is now, and keeps the folder's content in turn", async () => {
+    const w = project("mkdir -p a/b; echo old >a/b/c");
+    const { receipt } = await w.undo(await w.run("rm -r a; echo new >a"));
+    const recovered = await w.rewinder().recover(receipt);
+    expect(w.text("a")).toBe("new\n");
+    await w.rewinder().recover(recovered.receipt);
+    expect(w.text("a/b/c")).toBe("old\n");
   });
 
   test("groups and extended attributes go back, and come again", async () => {

@@ -12,7 +12,7 @@ import type { Change, Unsaved } from "./change.ts";
 import { isRebuildable } from "./generated.ts";
 import { pacer } from "./pacer.ts";
 import { gitFolderOf, isRealFolder, statsOf, whileOpen } from "./paths.ts";
-import { changeStampOf, inPlace, isSame, MEGABYTE, type State } from "./state.ts";
+import { changeStampOf, inPlace, isSame, MEGABYTE, type State, sizeOf } from "./state.ts";
 
 export type Choices = Pick<UndoChoices, "keep" | "force"> & { take?: string[] | "all" };
 
@@ -23,6 +23,8 @@ export interface Plan {
   kept: Change[];
   /** What should come back and is not stored, and what waits for the user because of that. */
   blocked: Unsaved[];
+  /** Deleted files that someone went on writing, as a server does to its log. Undeleted, they would hold the same. */
+  grown: Set<State | undefined>;
 }
 
 export const LOG_ENDINGS: string[] = ["-wal", "-shm", "-journal"];
@@ -86,11 +88,12 @@ export async function planMove(root: string, changes: Change[], blobs: Blobs, ch
   const isKept = (change: Change): boolean => keptSets.has(setOf(change));
   const wanted = open.filter((change) => !isKept(change));
   const writers = writersOfSets(root, wanted);
+  const grown: Plan["grown"] = new Set();
   const whyBlocked = (change: Change): string | undefined => {
     const writer = writers.get(setOf(change));
-    return writer ? `${writer} has it open: stop that first` : whyLost(change.after, blobs);
+    return writer ? `${writer} has it open: stop that first` : whyLost(change.after, blobs, grown);
   };
-  return { kept: [...kept, ...open.filter(isKept)], ...withoutLosses(wanted, whyBlocked, choices.force) };
+  return { kept: [...kept, ...open.filter(isKept)], grown, ...withoutLosses(wanted, whyBlocked, choices.force) };
 }
 
 /** A program that has a database open would go on with the files that were replaced, and corrupt those that are back. */
@@ -126,7 +129,7 @@ function withoutLosses(
   changes: Change[],
   whyBlocked: (change: Change) => string | undefined,
   force = false,
-): Omit<Plan, "kept"> {
+): Omit<Plan, "kept" | "grown"> {
   const lost = new Map(
     changes.flatMap((change) => {
       const reason = whyBlocked(change);
@@ -146,10 +149,12 @@ function withoutLosses(
   };
 }
 
-function whyLost(state: State | undefined, blobs: Blobs): string | undefined {
+function whyLost(state: State | undefined, blobs: Blobs, grown: Plan["grown"]): string | undefined {
   if (state?.kind === "unsaved") return `not saved: ${state.reason}`;
   if (state?.kind !== "file" || state.content || path.isAbsolute(state.saved ?? "")) return undefined;
-  return isIntact(blobs.folder, state as SavedFile)
-    ? undefined
-    : "its saved copy is gone, or was changed under another name";
+  if (isIntact(blobs.folder, state as SavedFile)) return undefined;
+  const copy = state.saved ? statsOf(path.join(blobs.folder, state.saved)) : undefined;
+  if (!copy || copy.size < sizeOf(state)) return "its saved copy is gone, or was cut short under another name";
+  grown.add(state);
+  return undefined;
 }

@@ -1,5 +1,7 @@
 import path from "node:path";
 import { ExitStatus, UserError } from "../base/errors.ts";
+import { isWithin } from "../base/paths.ts";
+import { namesIn } from "../base/stray-bytes.ts";
 import { worktreeAround } from "../git/layout.ts";
 import { headOf } from "../git/refs.ts";
 import type { Diff, Restoration, UndoChoices, UndoOutlook } from "../protocol/changes.ts";
@@ -10,7 +12,7 @@ import type { Checkpoints } from "./checkpoints.ts";
 import { describe, namesOf, shorten } from "./describe.ts";
 import { generatedNamer } from "./generated.ts";
 import { describeMove, type GitMove, standsAt } from "./git-moves.ts";
-import { nameIn } from "./paths.ts";
+import { isRealFolder, nameIn } from "./paths.ts";
 import { type Choices, LOG_ENDINGS, planMove, setOf } from "./plan.ts";
 import { hasReceipt, type ReceiptInfo, receiptsOf, restoreWithReceipt, statesIn } from "./receipts.ts";
 import { isSame } from "./state.ts";
@@ -74,12 +76,7 @@ export class Rewinder {
   move(route: Route, choices: UndoChoices = {}): Promise<Restoration> {
     return this.#store.explaining(async () => {
       const legs = await this.#legsOf(route, true, choices.force);
-      const follows = (first: Change, next: Change): boolean =>
-        next.doubt !== "other" && isSame(first.after, next.before, this.#blobs);
-      const changes = combined(
-        legs.flatMap((leg) => leg.changes),
-        follows,
-      );
+      const changes = this.#inOneStep(legs);
       const unsaved = legs.flatMap((leg) => leg.unsaved);
       // A database and its logs go back to one moment, or not at all.
       const logs = choices.force ? [] : unsaved.flatMap((one) => LOG_ENDINGS.map((ending) => setOf(one) + ending));
@@ -89,22 +86,33 @@ export class Rewinder {
         { ...choices, keep },
         legs.flatMap((leg) => (leg.isBack ? [leg.id] : [])),
       );
-      const notes = done.isIncomplete ? [] : await this.#followGit(legs, choices.git);
+      const notes = [...(done.notes ?? []), ...(done.isIncomplete ? [] : await this.#followGit(legs, choices.git))];
       const kept = [...done.kept, ...legs.flatMap((leg) => leg.later ?? [])];
       return { ...done, kept, unsaved: shorten([...done.unsaved, ...unsaved]), ...(notes.length > 0 && { notes }) };
     });
   }
 
-  /** Puts HEAD and the branches back for checkpoints whose files are back already. */
-  putGitBack(back: string[]): Promise<string[]> {
-    return this.#store.explaining(async () => this.#followGit(await this.#legsOf({ back }, true), true));
+  /** For checkpoints that were just taken back: takes back the paths that were kept, and puts git back. */
+  amend(back: string[], { take = [], keep, git, force }: UndoChoices): Promise<Restoration> {
+    return this.#store.explaining(async () => {
+      const legs = await this.#legsOf({ back }, true, true);
+      const [all, taken] = [this.#inOneStep(legs), take.map((one) => path.resolve(this.#root, one))];
+      const isNamed = (file: string): boolean => taken.some((one) => isWithin(file, one) || isWithin(one, file));
+      const sets = new Set(all.filter((change) => isNamed(path.resolve(this.#root, change.path))).map(setOf));
+      const changes = all.filter((change) => sets.has(setOf(change)));
+      const done = await this.#apply(changes, { take, keep, force }, back);
+      const isLeft = (move: GitMove): boolean => move.changes.length > 0 && !standsAt(move, "from");
+      return git && legs.some((leg) => leg.git?.some(isLeft))
+        ? { ...done, notes: await this.#followGit(legs, true) }
+        : done;
+    });
   }
 
   receipts(): ReceiptInfo[] {
     return receiptsOf(this.#store, this.#root);
   }
 
-  /** Brings back what a move replaced or removed, whatever is there now. It removes nothing. */
+  /** Brings back what a move replaced or removed, whatever is there now. It removes only what is in the way. */
   recover(receipt: string): Promise<Restoration> {
     return this.#store.explaining(async () => {
       if (!hasReceipt(this.#store, receipt)) {
@@ -123,19 +131,38 @@ export class Rewinder {
           generated,
         };
       });
-      return this.#apply(changes.sort(byPath), { take: "all", force: true }, []);
+      const inTheWay = changes.flatMap(({ path: name, after }) => (after?.kind === "folder" ? [] : this.#inside(name)));
+      return this.#apply(combined([...inTheWay, ...changes]), { take: "all", force: true }, []);
     });
+  }
+
+  /** The removal of all that a folder holds. */
+  #inside(name: string): Change[] {
+    const folder = path.resolve(this.#root, name);
+    const names = isRealFolder(folder) ? namesIn(folder).map((child) => path.join(name, child)) : [];
+    return names.flatMap((child) => [{ path: child }, ...this.#inside(child)]);
+  }
+
+  #inOneStep(legs: Leg[]): Change[] {
+    return combined(
+      legs.flatMap((leg) => leg.changes),
+      (first, next) => next.doubt !== "other" && isSame(first.after, next.before, this.#blobs),
+    );
   }
 
   async #apply(changes: Change[], choices: Choices, ids: string[]): Promise<Restoration> {
     const plan = await planMove(this.#root, changes, this.#blobs, choices);
     const { restored, kept, failed, receipt } = await restoreWithReceipt(this.#store, this.#root, plan.pending, ids);
     const unsaved = [...failed, ...plan.blocked];
+    const grown = namesOf(restored.filter((change) => plan.grown.has(change.after))).join(", ");
     return {
       restored: namesOf(restored),
       kept: namesOf([...plan.kept, ...kept].sort(byPath)),
       unsaved,
       ...(receipt && { receipt }),
+      ...(grown && {
+        notes: [`${grown} came back as last written, through a hard link or by a program that had it open.`],
+      }),
       ...(unsaved.length > 0 && !choices.force && { isIncomplete: true }),
     };
   }

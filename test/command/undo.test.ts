@@ -55,6 +55,20 @@ test.runIf(process.platform === "linux")(
   },
 );
 
+test("--take and --git right after an undo are about that prompt, and not the one before", async () => {
+  const second = bash(`echo run >a; ${GIT} commit -qm run --allow-empty`);
+  const user = await newUser({ files: { a: "old" }, replies: [bash("touch good"), "one", second, "two"] });
+  const sh = (command) => execFileSync("sh", ["-c", command], { cwd: user.cwd });
+  sh(`git init -q; ${GIT} commit -qm one --allow-empty`);
+  await user.belay("-p", "first", "second");
+  sh(`echo mine >>a; ${GIT} commit -qm mine --allow-empty`);
+  await user.belay("undo");
+  await user.belay("undo", "--take", "a");
+  expect((await user.belay("undo", "--git")).stdout).toContain("Someone has moved git");
+  expect([user.read("a"), user.has("good")]).toEqual(["old", true]);
+  expect((await user.belay("undo", "--git", "--take", "a")).stdout).toContain("Undid: first");
+});
+
 test("redo and recover refuse --dry-run, and change nothing", async () => {
   const user = await newUser({ replies: [bash("touch a"), "one"] });
   await user.belay("-p", "first");

@@ -82,11 +82,15 @@ function command(
 
 export const undo: Runnable = command(["dry-run", "keep", "take", "git", "force"], async (flags, location) => {
   const { file, time } = await latest("changedAt", flags, location);
-  const undone = flags.git && !flags["dry-run"] ? await latest("undoneAt", flags, location) : undefined;
+  const absolute = (names: string[] = []): string[] => names.map((name) => path.resolve(location.cwd, name));
+  const given = { keep: absolute(flags.keep), take: absolute(flags.take), git: flags.git, force: flags.force };
+  // Right after an undo these ask for what it left, and reach the prompt before only if it left none of that.
+  const undone = (flags.git || flags.take) && !flags["dry-run"] ? await latest("undoneAt", flags, location) : undefined;
   if (undone?.file && undone.time > time) {
     const { redo } = await inSession(undone.file, location, true, (timeline) => timeline.preview());
-    const order = { type: "undo", promptId: redo?.promptId, git: true } as const;
-    if (redo?.git?.canGoBack) return say(afterwordsOf(await move(undone.file, location, order)).join("\n"));
+    const files = redo && (await move(undone.file, location, { type: "undo", promptId: redo.promptId, ...given }));
+    if (files && (files.notes || files.restored.length + files.kept.length + files.unsaved.length > 0))
+      return report(`Went on undoing: ${titleOf(redo)}`, files, headerOf(undone.file)?.cwd ?? "", given);
   }
   if (!file)
     throw new UserError("There is nothing to undo: no session has changed a file in this folder.", ExitStatus.failed);
@@ -97,8 +101,6 @@ export const undo: Runnable = command(["dry-run", "keep", "take", "git", "force"
     say(doubtful.map((one, index) => `  ${index + 1}. ${one.path}`).join("\n"));
   }
   if (step && flags["dry-run"]) return say(describeStep(step));
-  const absolute = (names: string[] = []): string[] => names.map((name) => path.resolve(location.cwd, name));
-  const given = { keep: absolute(flags.keep), take: absolute(flags.take), git: flags.git, force: flags.force };
   const choices = step && process.stdin.isTTY && process.stdout.isTTY ? await ask(step, given) : given;
   if (!choices) return say("Nothing was changed.");
   const files = await move(file, location, { type: "undo", promptId: step?.promptId, ...choices });

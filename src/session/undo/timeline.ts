@@ -138,15 +138,16 @@ export class Timeline {
   }
 
   /**
-   * `promptId` is the prompt that the user was shown. If that has just been undone, `git` puts git back for it. The
-   * conversation moves only once the files have.
+   * `promptId` is the prompt that the user was shown. If that has just been undone, `git` and `take` amend that undo.
+   * The conversation moves only once the files have.
    */
   async undo(promptId?: string, choices: UndoChoices = {}): Promise<ResultOf<"undo">> {
-    const undone = choices.git ? this.undoneStep() : undefined;
+    const undone = choices.git || choices.take?.length ? this.undoneStep() : undefined;
     if (undone && undone.promptId === promptId) {
-      const notes = await (await this.rewinder()).putGitBack(undone.ids.toReversed());
-      this.history.appendCustomEntry(GIT_ENTRY, {});
-      return { files: { restored: [], kept: [], unsaved: [], notes } };
+      const git = choices.git && !this.hasAskedForGit();
+      const files = await (await this.rewinder()).amend(undone.ids.toReversed(), { ...choices, git });
+      if (git && files.notes) this.history.appendCustomEntry(GIT_ENTRY, {});
+      return { files };
     }
     const step = lastStepOn(this.history.getBranch());
     requireSeen(step, promptId);
@@ -174,9 +175,7 @@ export class Timeline {
     const target = undo?.data?.undoneFrom;
     if (!undo || !target)
       throw new UserError("There is nothing to redo: the conversation has no undo at its end.", ExitStatus.failed);
-    const git =
-      undo.data?.git || entriesAfter(this.history.getBranch(), undo.id).some((one) => isCustom(one, GIT_ENTRY));
-    const files = await this.moveFiles(target, { git, force });
+    const files = await this.moveFiles(target, { git: this.hasAskedForGit(), force });
     if (!files.isIncomplete) this.moveLeaf(target);
     return { files };
   }
@@ -215,6 +214,11 @@ export class Timeline {
   private async rewinder(): Promise<Rewinder> {
     const { Rewinder } = await import("../../checkpoints/rewinder.ts");
     return new Rewinder(await openCheckpoints(this.history, this.agentDir));
+  }
+
+  private hasAskedForGit(): boolean {
+    const undo = this.lastUndo();
+    return undo?.data?.git || entriesAfter(this.history.getBranch(), undo?.id).some((one) => isCustom(one, GIT_ENTRY));
   }
 
   private undoneStep(): Step | undefined {
