@@ -170,6 +170,7 @@ describe.each(["snapshots", ...MECHANISMS.slice(0, 1)])("with %s", (mechanism) =
     ["a tag whose commit was collected", `git tag t $(${GIT} commit-tree -m t HEAD^{tree})`, `git tag -d t; ${FORGET}`],
     ["a removed remote", "git remote add o .; git fetch -q o; git pack-refs --all", "git remote remove o"],
     ["deleted large files", "mkdir -p .git/lfs/objects; touch .git/lfs/objects/a", "rm -r .git/lfs"],
+    ["a bisection", `${GIT} commit -qm three`, "git bisect start main release"],
     ["a lock that was left", "true", "touch .git/index.lock"],
   ])("%s goes back, and comes again", async (_, setUp, command) => {
     const w = repository();

@@ -35,9 +35,10 @@ const OPERATIONS = {
   MERGE_HEAD: "merge",
   CHERRY_PICK_HEAD: "cherry-pick",
   REVERT_HEAD: "revert",
+  BISECT_LOG: "bisection",
 };
 const OPERATION_FILE =
-  /^(?:(?:AUTO_)?MERGE\w*|(?:CHERRY_PICK|REVERT|REBASE)_HEAD|SQUASH_MSG|rebase-\w+|sequencer)(?:[\\/]|$)/;
+  /^(?:(?:AUTO_)?MERGE\w*|(?:CHERRY_PICK|REVERT|REBASE)_HEAD|SQUASH_MSG|rebase-\w+|sequencer|BISECT_\w+|refs\/bisect)(?:[\\/]|$)/;
 
 export function workFilesIn(gitDir: string): string[] {
   const operation = entriesIn(gitDir).flatMap((entry) => {

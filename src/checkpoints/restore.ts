@@ -71,7 +71,7 @@ export async function restore(changes: Change[], { root, blobs, save }: Restorer
     const isShared = state.kind === "file" && current?.isFile() && current.nlink > 1 && current.ino === inodeOf(state);
     save(file, isShared ? "write" : "remove");
     if (state.kind === "folder") {
-      if (!current) fs.mkdirSync(nativePath(file), 0o700);
+      if (!current) fs.mkdirSync(nativePath(file), state.mode | 0o700);
       if (state.traits) giveTraits(file, state.traits);
       fs.chmodSync(nativePath(file), state.mode);
     } else if (state.kind === "file" && isShared) {

@@ -9,7 +9,7 @@ import type { Change } from "./change.ts";
 
 const { O_WRONLY, O_RDWR, O_CREAT, O_TRUNC, O_EXCL, O_NOFOLLOW } = fs.constants;
 const WRITING = O_WRONLY | O_RDWR | O_CREAT | O_TRUNC;
-const [AT_CWD, AT_NO_FOLLOW, AT_FOLLOW, RENAME_EXCHANGE, AF_UNIX] = [-100, 0x100, 0x400, 2, 1];
+const [AT_CWD, AT_NO_FOLLOW, AT_FOLLOW, NO_REPLACE, RENAME_EXCHANGE, AF_UNIX] = [-100, 0x100, 0x400, 1, 2, 1];
 const MAX_LINKS = 40;
 /** An absolute path that means the same to the caller as it does here. */
 const IN_SHARED_VIEW = /^\/(?!dev\/|proc\/)/;
@@ -49,6 +49,7 @@ const READERS = {
   renameat: (pathIn) => one("rename", pathIn(3, 2), pathIn(1, 0)),
   renameat2(pathIn, call) {
     const [from, to] = [pathIn(1, 0), pathIn(3, 2)];
+    if (call.int(4) & NO_REPLACE) return [{ kind: "rename", path: to, from, isExclusive: true }];
     return [...one("rename", to, from), ...(call.int(4) & RENAME_EXCHANGE ? one("rename", from, to) : [])];
   },
   chmod: (pathIn) => one("mode", pathIn(0, undefined, true)),

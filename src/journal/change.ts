@@ -5,6 +5,8 @@ export interface Change {
   path: string;
   /** What is renamed or linked. */
   from?: string;
+  /** A rename that fails if anything is at `path`. */
+  isExclusive?: boolean;
   /** The file of the program that asks. Set for a change that is reviewed. */
   program?: string;
 }

@@ -68,6 +68,11 @@ describe.each(MECHANISMS)("under %s", (mechanism) => {
     });
   });
 
+  test("a move into a folder leaves that folder's files alone", async () => {
+    const w = bench({ "src/a": "A", "old/a": "other" });
+    expect(await w.statesAfter("mv src old; gzip old/a")).toMatchObject({ "src/a": "A", "old/a": "other" });
+  });
+
   test("a deleted file costs a link, which is safe from a write under another name", async () => {
     const w = bench({ big: "big", one: "shared" });
     fs.linkSync(`${w.cwd}/one`, `${w.cwd}/two`);

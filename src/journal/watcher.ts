@@ -174,7 +174,9 @@ export class Watcher {
     this.#settleAfter(QUIET_MS);
   }
 
-  #saveFor({ kind, path, from }: Change): void {
+  #saveFor({ kind, path, from, isExclusive }: Change): void {
+    // Each mv tries this first. Saving what stays would give it a second name, which gzip refuses.
+    if (isExclusive && statsAt(path)) return;
     // From now on the file can be written under its new name.
     if (kind === "link" && from !== undefined) this.#save(from, "write");
     if (kind === "rename" && from !== undefined) this.#saveMove(from, path);
