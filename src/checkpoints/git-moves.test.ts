@@ -161,17 +161,29 @@ describe.each(["snapshots", ...MECHANISMS.slice(0, 1)])("with %s", (mechanism) =
   const COMMIT = `echo 3 > in/v; ${GIT} -C in commit -qam three`;
   const FORGET = "git reflog expire --expire=now --all; git gc -q --prune=now";
 
-  test.skipIf(mechanism === "snapshots").each([
-    ["a commit in a submodule", SUBMODULE, COMMIT],
+  test("a branch is not moved to a commit that git has collected", async () => {
+    const w = repository();
+    const { id } = await w.run("git reset -q --hard release");
+    w.sh(FORGET);
+    expect((await w.undo(id, { git: true })).notes).toEqual([expect.stringContaining("collected")]);
+    expect(w.sh("git fsck --no-dangling")).toBe("");
+  });
+
+  const JOURNALED = [
     ["a submodule's deleted history", `${SUBMODULE}; ${COMMIT}`, "git rm -qf in; rm -rf .git/modules"],
     ["a new submodule", "git clone -q . ../up", "git -c protocol.file.allow=always submodule add -q ../up in"],
-    ["a commit in another worktree", "git worktree add -q in release", COMMIT],
-    ["a switch in another worktree", "git worktree add -q in release", "git -C in checkout -q --detach main"],
     ["a tag whose commit was collected", `git tag t $(${GIT} commit-tree -m t HEAD^{tree})`, `git tag -d t; ${FORGET}`],
     ["a removed remote", "git remote add o .; git fetch -q o; git pack-refs --all", "git remote remove o"],
     ["deleted large files", "mkdir -p .git/lfs/objects; touch .git/lfs/objects/a", "rm -r .git/lfs"],
     ["a bisection", `${GIT} commit -qm three`, "git bisect start main release"],
     ["a lock that was left", "true", "touch .git/index.lock"],
+  ];
+
+  test.each([
+    ["a commit in a submodule", SUBMODULE, COMMIT],
+    ["a commit in another worktree", "git worktree add -q in release", COMMIT],
+    ["a switch in another worktree", "git worktree add -q in release", "git -C in checkout -q --detach main"],
+    ...(mechanism === "snapshots" ? [] : JOURNALED),
   ])("%s goes back, and comes again", async (_, setUp, command) => {
     const w = repository();
     const each = `${STATE} 2>&1; git for-each-ref; git fsck --no-dangling`.replace(" release;", ";");

@@ -3,9 +3,16 @@
 import fs from "node:fs";
 import path from "node:path";
 import { ancestorsOf, isWithin } from "../base/paths.ts";
-import { smallText } from "../base/peek.ts";
+import { bytesAt, entriesIn, smallText } from "../base/peek.ts";
 import { valuesOf } from "../git/config.ts";
-import { commonDirOf, gitDirOf, linkedGitDirsOf, linkedWorktreeOf, worktreeAround } from "../git/layout.ts";
+import {
+  commonDirOf,
+  gitDirOf,
+  linkedGitDirsOf,
+  linkedWorktreeOf,
+  submoduleGitDirsOf,
+  worktreeAround,
+} from "../git/layout.ts";
 import { type Head, headIn, headOf, packedIn, tipOf } from "../git/refs.ts";
 import { stampOf } from "../journal/entries.ts";
 import { withSlashes } from "../platform/paths.ts";
@@ -42,10 +49,15 @@ const ARCHIVES = /^(?:objects|lfs|annex|rr-cache|refs\/remotes)(?:[\\/]|$)/;
 
 const nameOf = (head: Head | undefined): string => head?.branch ?? head?.commit ?? "";
 
-/** The files that say where the repository around `root` stands. */
+/** The files that say where the repository around `root` stands, with its submodules and its worktrees in `root`. */
 export function referenceFilesAround(root: string): string[] {
   const gitDir = gitDirOf(worktreeAround(root) ?? root);
   if (!gitDir) return [];
+  const inner = linkedGitDirsOf(commonDirOf(gitDir)).filter((one) => isWithin(linkedWorktreeOf(one) ?? one, root));
+  return [...new Set([gitDir, ...inner].flatMap(referenceFilesIn))];
+}
+
+function referenceFilesIn(gitDir: string): string[] {
   const common = commonDirOf(gitDir);
   const heads = path.join(common, "refs/heads");
   const branches = fs.existsSync(heads) ? fs.readdirSync(heads, { recursive: true, encoding: "utf8" }) : [];
@@ -55,6 +67,7 @@ export function referenceFilesAround(root: string): string[] {
     ...["packed-refs", REFTABLE].map((name) => path.join(common, name)),
     ...branches.map((name) => path.join(heads, name)),
     ...linkedGitDirsOf(common).map((linked) => path.join(linked, "gitdir")),
+    ...submoduleGitDirsOf(gitDir).flatMap(referenceFilesIn),
   ].filter((file) => statsOf(file));
 }
 
@@ -78,6 +91,9 @@ export function separateGit(
   const git: GitMove[] = [];
   for (const [common, inside] of byRepository) {
     const head = path.join(common, "HEAD");
+    // Of a submodule's git folder, snapshots have too little to make it or remove it.
+    if (!isJournaled && ownCommon && common !== ownCommon && isWithin(common, ownCommon))
+      for (const file of inside.keys()) rest.delete(file);
     if (!statsOf(head) || (inside.has(head) && !inside.get(head)?.before)) continue;
     // It was removed, and another was made or cloned in its place.
     const [born = 0, began = 0] = [common, blobs.folder].map((folder) => statsOf(folder)?.birthtimeMs);
@@ -230,6 +246,17 @@ export function standsAt({ worktree, head, branches, work, isShared }: GitMove, 
     branches.every((one) => tipOf(worktree, one.name) === one[end]) &&
     hasWork(worktree, work?.[end])
   );
+}
+
+/** Whether git has collected a commit that one end of the move needs, and the move cannot bring it back. */
+export function lacksCommit({ worktree, head, branches, changes }: GitMove, end: "from" | "to"): boolean {
+  const objects = path.join(commonDirOf(gitDirOf(worktree) ?? worktree), "objects");
+  if (statsOf(`${objects}/info/alternates`) || changes.some((one) => isWithin(one.path, objects))) return false;
+  const indexes = entriesIn(`${objects}/pack`).filter(({ name }) => name.endsWith(".idx"));
+  const isStored = (commit: string): unknown =>
+    statsOf(`${objects}/${commit.slice(0, 2)}/${commit.slice(2)}`) ??
+    indexes.some(({ name }) => bytesAt(`${objects}/pack/${name}`, 1 << 28)?.includes(commit, 0, "hex") ?? true);
+  return [head, ...branches].some(({ [end]: name = "" }) => /^[\da-f]{40,}$/.test(name) && !isStored(name));
 }
 
 export function describeMove({ worktree, head, branches, work, addedWorktrees }: GitMove, root: string): string {

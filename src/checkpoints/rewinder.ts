@@ -11,7 +11,7 @@ import type { ChangeSet } from "./change-set.ts";
 import type { Checkpoints } from "./checkpoints.ts";
 import { describe, namesOf, shorten } from "./describe.ts";
 import { generatedNamer } from "./generated.ts";
-import { describeMove, type GitMove, standsAt } from "./git-moves.ts";
+import { describeMove, type GitMove, lacksCommit, standsAt } from "./git-moves.ts";
 import { isRealFolder, nameIn } from "./paths.ts";
 import { type Choices, LOG_ENDINGS, planMove, setOf } from "./plan.ts";
 import { hasReceipt, type ReceiptInfo, receiptsOf, restoreWithReceipt, statesIn } from "./receipts.ts";
@@ -182,6 +182,7 @@ export class Rewinder {
     if (move.changes.length === 0 || standsAt(move, there)) return summary;
     const mismatch = "Git stays as it is, so it shows these files as changes on the current branch.";
     if (!standsAt(move, here)) return `${summary} Someone has moved git since. ${mismatch}`;
+    if (lacksCommit(move, there)) return `${summary} Git has since collected the commit to go to. ${mismatch}`;
     if (!mayMove && !move.goesWithFiles)
       return `${summary} ${mismatch}${isBack ? " belay undo --git puts it back too." : ""}`;
     const changes = isBack ? move.changes.map(reversed) : this.#withReplaced(id, move.changes);
