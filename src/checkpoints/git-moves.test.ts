@@ -157,7 +157,7 @@ describe.each(["snapshots", ...MECHANISMS.slice(0, 1)])("with %s", (mechanism) =
     expect(w.sh(state)).toBe(after);
   });
 
-  const SUBMODULE = "git clone -q . ../up; git -c protocol.file.allow=always submodule add -q ../up in";
+  const SUBMODULE = "git -c protocol.file.allow=always submodule add -q ./ in";
   const COMMIT = `echo 3 > in/v; ${GIT} -C in commit -qam three`;
   const FORGET = "git reflog expire --expire=now --all; git gc -q --prune=now";
 
@@ -171,7 +171,7 @@ describe.each(["snapshots", ...MECHANISMS.slice(0, 1)])("with %s", (mechanism) =
 
   const JOURNALED = [
     ["a submodule's deleted history", `${SUBMODULE}; ${COMMIT}`, "git rm -qf in; rm -rf .git/modules"],
-    ["a new submodule", "git clone -q . ../up", "git -c protocol.file.allow=always submodule add -q ../up in"],
+    ["a new submodule", "true", SUBMODULE],
     ["a tag whose commit was collected", `git tag t $(${GIT} commit-tree -m t HEAD^{tree})`, `git tag -d t; ${FORGET}`],
     ["a removed remote", "git remote add o .; git fetch -q o; git pack-refs --all", "git remote remove o"],
     ["deleted large files", "mkdir -p .git/lfs/objects; touch .git/lfs/objects/a", "rm -r .git/lfs"],

@@ -59,6 +59,13 @@ describe.each(MECHANISMS.slice(0, 1))("under %s", (mechanism) => {
     expect(w.text("a/b/c")).toBe("old\n");
   });
 
+  test("looking for a folder's files does not touch the file that took its place", async () => {
+    const w = project("mkdir a; touch a/b");
+    await w.run("rm -r a; touch a; sleep 0.05; touch later");
+    const [a, later] = ["a", "later"].map((name) => fs.statSync(`${w.cwd}/${name}`).ctimeMs);
+    expect(a).toBeLessThan(later);
+  });
+
   test("groups and extended attributes go back, and come again", async () => {
     const w = project("mkdir d; touch a b d/c; chgrp -R 1 b d || true");
     const names = ["a", "b", "d", "d/c"];

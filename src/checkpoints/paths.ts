@@ -25,7 +25,7 @@ export function whileOpen<T>(target: string, rights: "read" | "write" | "enter",
   try {
     for (const one of isDenied(target, bits) ? ancestorsOf(target).reverse() : []) {
       const [stats, needed] = [statsAt(one), (one === target ? bits : 1) << 6];
-      if (!stats || stats.isSymbolicLink()) break;
+      if (!stats || !(stats.isDirectory() || (stats.isFile() && one === target && rights === "read"))) break;
       if (stats.uid !== process.getuid?.() || (stats.mode & needed) === needed) continue;
       fs.chmodSync(nativePath(one), stats.mode | needed);
       closed.unshift([one, stats.mode]);
