@@ -1,18 +1,15 @@
 // Which of Linux's system calls change a path, and which path that is.
 import fs from "node:fs";
-import path from "node:path";
-import { statsAt } from "../base/stats.ts";
-import { decodeWithStrays, linkTarget, nativePath } from "../base/stray-bytes.ts";
-import { hasNoLinks } from "../platform/linux/links.ts";
+import { decodeWithStrays, nativePath } from "../base/stray-bytes.ts";
 import type { CallName, StoppedCall, Trap } from "../platform/linux/seccomp.ts";
+import { forgetViews, viewOf } from "../platform/linux/view.ts";
 import type { Change } from "./change.ts";
 
 const { O_WRONLY, O_RDWR, O_CREAT, O_TRUNC, O_EXCL, O_NOFOLLOW } = fs.constants;
 const WRITING = O_WRONLY | O_RDWR | O_CREAT | O_TRUNC;
 const [AT_CWD, AT_NO_FOLLOW, AT_FOLLOW, NO_REPLACE, RENAME_EXCHANGE, AF_UNIX] = [-100, 0x100, 0x400, 1, 2, 1];
-const MAX_LINKS = 40;
-/** An absolute path that means the same to the caller as it does here. */
-const IN_SHARED_VIEW = /^\/(?!dev\/|proc\/)/;
+/** The path of something that is stored, as a device or a pipe is not. */
+const STORED = /^\/(?!dev\/(?!shm\/)|proc\/)/;
 
 /** Reads the path in one argument, relative to the folder whose descriptor is in another, or else to the working one. */
 type PathIn = (argument: number, folder?: number, follows?: boolean) => string;
@@ -24,8 +21,13 @@ const opening = (flags: number, pathIn: PathIn, argument: number, folder?: numbe
 
 /** Installers ask for each file's folders again and again. One that is there already will not change. */
 function making(call: StoppedCall, name: string, folder: number): Change[] {
-  const isThere = IN_SHARED_VIEW.test(name) && fs.existsSync(nativePath(name));
+  const isThere = name.startsWith("/") && viewOf(call.pid).shares(name) && fs.existsSync(nativePath(name));
   return isThere ? [] : one("mkdir", resolve(call, name, folder, false));
+}
+
+function changingView(): Change[] {
+  forgetViews();
+  return [];
 }
 
 const READERS = {
@@ -53,10 +55,14 @@ const READERS = {
     return [...one("rename", to, from), ...(call.int(4) & RENAME_EXCHANGE ? one("rename", from, to) : [])];
   },
   chmod: (pathIn) => one("mode", pathIn(0, undefined, true)),
-  fchmod: (_, call) => one("mode", folderOf(call, call.int(0))),
+  fchmod: (_, call) => one("mode", resolve(call, "", call.int(0), false)),
   fchmodat: (pathIn) => one("mode", pathIn(1, 0, true)),
   fchmodat2: (pathIn, call) => one("mode", pathIn(1, 0, !(call.int(3) & AT_NO_FOLLOW))),
   utimensat: (pathIn, call) => one("mode", pathIn(1, 0, !(call.int(3) & AT_NO_FOLLOW))),
+  chroot: changingView,
+  pivot_root: changingView,
+  mount: changingView,
+  move_mount: changingView,
   connect(_, call) {
     const address = call.bytes(1, call.int(2));
     const [name = ""] = address[0] === AF_UNIX ? address.toString("utf8", 2).split("\0") : [];
@@ -82,34 +88,8 @@ export function changesBy(call: StoppedCall): Change[] {
     resolve(call, decodeWithStrays(call.text(argument)), folder === undefined ? AT_CWD : call.int(folder), follows);
   const readers: Partial<Record<string, Reader>> = READERS;
   const changes = readers[call.name]?.(pathIn, call) ?? [];
-  return changes.filter(({ path }) => IN_SHARED_VIEW.test(path) || path.startsWith("/dev/shm/"));
+  return changes.filter(({ path }) => STORED.test(path));
 }
 
-const folderOf = ({ pid }: StoppedCall, fd: number): string =>
-  linkTarget(`/proc/${pid}/${fd === AT_CWD ? "cwd" : `fd/${fd}`}`);
-
-/** The caller's view has the same paths as this process's, except for those by which a process names itself. */
-function resolve(call: StoppedCall, name: string, folder: number, follows: boolean): string {
-  let file = name.startsWith("/") ? name : `${folderOf(call, folder)}/${name}`;
-  for (let links = 0; file.startsWith("/") && file !== "/dev/null" && links < MAX_LINKS; links++) {
-    const own = file.replace(/^\/proc\/(?:thread-)?self\/|^\/dev\/(?=fd\/)/, `/proc/${call.pid}/`);
-    if (own === nativePath(own) && hasNoLinks(own)) return path.resolve(own);
-    const real = withRealFolder(own);
-    if (!follows || !statsAt(real)?.isSymbolicLink()) return real;
-    const target = linkTarget(real);
-    file = target.startsWith("/") ? target : `${path.dirname(real)}/${target}`;
-  }
-  return file;
-}
-
-/** A folder that is missing now may be there when the call goes on, if another thread is making it. */
-function withRealFolder(file: string): string {
-  const folder = path.dirname(file);
-  try {
-    // Asking first is cheaper than an exception, and each shell looks for sockets in folders that are missing.
-    const real =
-      fs.existsSync(nativePath(folder)) && decodeWithStrays(fs.realpathSync.native(nativePath(folder), "buffer"));
-    if (real) return path.join(real, path.basename(file));
-  } catch {}
-  return path.join(withRealFolder(folder), path.basename(file));
-}
+const resolve = ({ pid }: StoppedCall, name: string, folder: number, follows: boolean): string =>
+  viewOf(pid).locate(pid, name, folder, follows);

@@ -56,6 +56,33 @@ describe.each(MECHANISMS)("under %s", (mechanism) => {
     });
   });
 
+  test("a path is read as the command means it, through its own /proc", async () => {
+    const ways = {
+      cwd: "echo >/proc/$$/cwd/cwd",
+      fd: "exec 3<fd; echo >/proc/$$/fd/3",
+      root: "echo >/proc/$$/root$PWD/root",
+      task: "echo >//proc/./self/task/$$/cwd/task",
+      link: "ln -s /proc/self/cwd $TMPDIR/here; echo >$TMPDIR/here/link",
+      folder: "exec 4<.; rm /dev/fd/4/folder",
+      stdin: "echo <stdin >/dev/stdin",
+    };
+    const files = Object.fromEntries(Object.keys(ways).map((name) => [name, `old ${name}`]));
+    expect(await bench(files).statesAfter(Object.values(ways).join("; "))).toEqual(files);
+  });
+
+  // Landlock forbids mounts.
+  test.runIf(mechanism === "bubblewrap")("and through its own mounts and root, as in a nested sandbox", async () => {
+    const files = { "a b/bound": "1", "a b/nested": "2", "jail/etc/file": "3" };
+    const w = bench(files);
+    fs.symlinkSync("/etc", `${w.cwd}/jail/link`);
+    const states = await w.statesAfter(
+      `mkdir $TMPDIR/m; unshare -rm sh -c 'mount --bind "a b" $TMPDIR/m; echo >$TMPDIR/m/bound';` +
+        `unshare -r perl -e 'chroot "jail"; open my $file, ">", "/../link/file" or die';` +
+        `bwrap --ro-bind / / --tmpfs /mnt --bind "a b" /mnt/src --chdir /mnt/src sh -c 'rm nested; mkdir /mnt/src/new'`,
+    );
+    expect(states).toEqual({ ...files, "a b/new": null });
+  });
+
   test("a folder that is renamed is saved path by path, and its files keep a single name", async () => {
     const w = bench({ "src/a": "A", "src/deep/b": "B" });
     expect(await w.statesAfter("mv src lib; echo >>lib/a; gzip lib/deep/b")).toMatchObject({

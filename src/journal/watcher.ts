@@ -14,7 +14,7 @@ const QUIET_MS = 200;
 const LONGEST_WAIT_MS = 10_000;
 const MAX_DENIALS = 20;
 /** These say that a call has a bad argument or no caller any more, so that it will change nothing. */
-const HARMLESS = ["EFAULT", "ESRCH", "ENOENT"];
+const HARMLESS = ["EFAULT", "ESRCH", "ENOENT", "EINVAL"];
 
 /** Says why a change must not happen, if it must not. */
 export type Review = (change: Change) => Promise<string | undefined>;
@@ -149,7 +149,9 @@ export class Watcher {
       if (call.name !== "foreign") return changesBy(call);
       this.#noteGap(call, "is built for another processor");
     } catch (error) {
-      if (!HARMLESS.includes(codeOf(error) ?? "")) this.#noteGap(call, "does not let its memory be read");
+      const code = codeOf(error) ?? "";
+      if (code === "ENAMETOOLONG") this.#noteGap(call, "works in a folder whose path is too long");
+      else if (!HARMLESS.includes(code)) this.#noteGap(call, "does not let its memory be read");
     }
     return [];
   }

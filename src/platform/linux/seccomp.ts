@@ -20,6 +20,9 @@ const NUMBERS = {
   chmod: [90],
   fchmod: [91, 52],
   mknod: [133],
+  pivot_root: [155, 41],
+  chroot: [161, 51],
+  mount: [165, 40],
   openat: [257, 56],
   mkdirat: [258, 34],
   mknodat: [259, 33],
@@ -33,6 +36,7 @@ const NUMBERS = {
   renameat2: [316, 276],
   seccomp: [317, 277],
   io_uring_setup: [425, 425],
+  move_mount: [429, 429],
   openat2: [437, 437],
   fchmodat2: [452, 452],
 } satisfies Record<string, number[]>;
