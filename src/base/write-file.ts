@@ -8,11 +8,15 @@ import { destinationOf } from "./paths.ts";
 /** The folder is closed to us, the file is a mount point, or its owner or mode cannot be given to another file. */
 const CANNOT_RENAME = ["EACCES", "EPERM", "EROFS", "EBUSY", "EINVAL", "ENOTSUP"];
 
-/**
- * Gives `file` new content, making its parents. Links, owner and mode stay, and on failure so does the old content.
- * `mode` is forced, also on a file that exists.
- */
-export function replaceFile(file: string, data: string | Uint8Array, options: { mode?: number } = {}): void {
+interface ReplaceOptions {
+  /** Forced, also on a file that exists. */
+  mode?: number;
+  /** Gives the draft what else it needs of the file that it is about to replace. */
+  inherit?(file: string, draft: string): void;
+}
+
+/** Gives `file` new content, making its parents. Links, owner and mode stay, and on failure so does the old content. */
+export function replaceFile(file: string, data: string | Uint8Array, options: ReplaceOptions = {}): void {
   const old = fs.statSync(file, { throwIfNoEntry: false });
   // A device or pipe, such as /dev/stdout, is written to and never replaced.
   if (old && !old.isFile()) return void fs.writeFileSync(file, data);
@@ -23,7 +27,7 @@ export function replaceFile(file: string, data: string | Uint8Array, options: { 
   // A rename would part the file from its other names.
   if (!old || old.nlink === 1) {
     try {
-      renameOver(target, data, old, options.mode);
+      renameOver(target, data, old, options);
       return;
     } catch (error) {
       if (!old || !CANNOT_RENAME.includes(codeOf(error) ?? "")) throw error;
@@ -64,10 +68,16 @@ export function draftOf(target: string): string {
 
 export const isDraft = (file: string): boolean => /^\.belay-\w+\.tmp$/.test(path.basename(file));
 
-function renameOver(target: string, data: string | Uint8Array, old: fs.Stats | undefined, mode?: number): void {
+function renameOver(
+  target: string,
+  data: string | Uint8Array,
+  old: fs.Stats | undefined,
+  { mode, inherit }: ReplaceOptions,
+): void {
   const draft = draftOf(target);
   try {
     createFile(draft, data, { mode: mode ?? (old && old.mode & 0o7777), owner: old });
+    if (old) inherit?.(target, draft);
     fs.renameSync(draft, target);
   } catch (error) {
     fs.rmSync(draft, { force: true });

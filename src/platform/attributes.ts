@@ -47,3 +47,9 @@ export function setAttributes(file: string, attributes: Record<string, string>):
     else loaded?.remove(name, key);
   }
 }
+
+/** For a new version of a file. Capabilities were given to the old content, so they do not carry over. */
+export function copyAttributes(from: string, to: string): void {
+  const { "security.capability": _granted, ...attributes } = attributesOf(from) ?? {};
+  if (Object.keys(attributes).length > 0) setAttributes(to, attributes);
+}

@@ -6,8 +6,19 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { scratchFolder } from "../../test/support/folders.ts";
 import { isRunning, toolBench } from "../../test/support/tools.ts";
 
+import { attributesOf, setAttributes } from "../platform/attributes.ts";
+import { createLocalWorkspace } from "./local.ts";
+
 const eventually = (check) => vi.waitFor(check, { timeout: 15_000 });
 const isLinux = process.platform === "linux";
+
+test.runIf(isLinux)("a write keeps the file's extended attributes", async ({ skip }) => {
+  const cwd = scratchFolder({ a: "old" });
+  setAttributes(`${cwd}/a`, { "user.tag": btoa("red") });
+  skip(!attributesOf(`${cwd}/a`)["user.tag"], "this file system has none");
+  await createLocalWorkspace({ cwd }).write(`${cwd}/a`, Buffer.from("new"));
+  expect(attributesOf(`${cwd}/a`)).toMatchObject({ "user.tag": btoa("red") });
+});
 
 /** Runs `command` in a workspace of another process, which then waits to be killed. */
 function host(cwd, command, keepJobs) {

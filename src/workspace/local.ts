@@ -3,6 +3,7 @@ import path from "node:path";
 import { codeOf, UserError } from "../base/errors.ts";
 import { expandHome } from "../base/paths.ts";
 import { replaceFile } from "../base/write-file.ts";
+import { copyAttributes } from "../platform/attributes.ts";
 import { fromShellPath } from "../platform/paths.ts";
 import { Owner } from "../processes/owner.ts";
 import type { ProcessOptions } from "../processes/processes.ts";
@@ -51,7 +52,7 @@ export function createLocalWorkspace(options: LocalWorkspaceOptions): LocalWorks
         }
         confinement?.check("write", file);
       }
-      replaceFile(file, data);
+      replaceFile(file, data, { inherit: copyAttributes });
     },
     async move(from, to) {
       const files = to === undefined ? [from] : [from, to];
