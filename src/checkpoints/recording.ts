@@ -93,15 +93,16 @@ export class Recording {
     return Math.max(...signs) + PULSE_GRACE_MS;
   }
 
-  finish(): Promise<Changes> {
+  /** One that `goesOn` keeps its log until `close`, and can be finished again with what has been added by then. */
+  finish(goesOn = false): Promise<Changes> {
     return this.#subject.store.explaining(async () => {
       this.settle();
-      return summarize(await this.seal(Infinity), new Blobs(this.#folder));
+      return summarize(await this.seal(Infinity, goesOn), new Blobs(this.#folder));
     });
   }
 
   /** Makes what has changed by now the checkpoint's final content. */
-  async seal(endedBy: number = this.deadBy): Promise<ChangeSet> {
+  async seal(endedBy: number = this.deadBy, goesOn = false): Promise<ChangeSet> {
     const { root, store } = this.#subject;
     const all = await this.compare(endedBy);
     // A kill can come between the writing of a draft and its renaming.
@@ -118,10 +119,17 @@ export class Recording {
         "size",
         changes.reduce((sum, one) => sum + bytesOf(one.before) + bytesOf(one.after), 0),
       );
-    for (const file of ["start.json", LOG_NAME, INCLUDED_LOG, PULSE])
-      fs.rmSync(path.join(this.#folder, file), { force: true });
+    if (!goesOn) this.close();
     store.pruneIfDue();
     return found;
+  }
+
+  /** Deletes what only a recording that is not sealed needs. */
+  close(): void {
+    for (const name of ["start.json", LOG_NAME, INCLUDED_LOG, PULSE]) {
+      const file = path.join(this.#folder, name);
+      if (fs.existsSync(file)) fs.unlinkSync(file);
+    }
   }
 
   /** What has changed since the recording began, with its content in the checkpoint's own item. */

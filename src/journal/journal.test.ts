@@ -28,7 +28,7 @@ describe.each(MECHANISMS)("under %s", (mechanism) => {
     const folder = `${w.home}/.pi/agent/belay/journal`;
     const record = (more) => w.owner.record({ folder, roots: [w.cwd], ...more });
     async function states() {
-      expect(await w.owner.stopRecording()).toBeUndefined();
+      expect(await w.owner.stopRecording()).toEqual({});
       return firstStates(folder, w.cwd);
     }
     async function statesAfter(command) {
@@ -176,7 +176,7 @@ describe.each(MECHANISMS)("under %s", (mechanism) => {
     const w = bench({ a: "A" });
     w.record({ folder: `${w.cwd}/.keep/journal` });
     expect(await w.run("rm a")).toMatchObject({ exitCode: 0 });
-    expect(await w.owner.stopRecording()).toMatch(/ENOTDIR/);
+    expect((await w.owner.stopRecording()).problem).toMatch(/ENOTDIR/);
   });
 
   test("a command learns of refusals by the kernel and by the session, which come before the change", async () => {

@@ -2,7 +2,7 @@ import { codeOf, messageOf } from "../base/errors.ts";
 import { statsAt } from "../base/stats.ts";
 import { decodeWithStrays, namesIn } from "../base/stray-bytes.ts";
 import { libc } from "../platform/linux/libc.ts";
-import { filesOpenForWriting, filteredProcesses, isBusy, programOf } from "../platform/linux/proc.ts";
+import { filesOpenForWriting, filteredProcesses, isBusy, isCalm, programOf } from "../platform/linux/proc.ts";
 import { listen, type StoppedCall, type Trap } from "../platform/linux/seccomp.ts";
 import { changesBy, PATH_TRAPS } from "./calls.ts";
 import type { Change, Denial, Scrutiny } from "./change.ts";
@@ -79,10 +79,15 @@ export class Watcher {
     });
   }
 
-  /** Returns why the journal is incomplete, if it could not be written. */
+  /** Why the journal is incomplete, if it could not be written. */
+  get problem(): string | undefined {
+    return this.#recording?.problem;
+  }
+
+  /** Returns the last `problem`. */
   stopRecording(): string | undefined {
     this.#writing((journal) => journal.settle());
-    const problem = this.#recording?.problem;
+    const { problem } = this;
     this.#recording = undefined;
     return problem;
   }
@@ -91,7 +96,7 @@ export class Watcher {
   settle(except?: Set<string>): void {
     this.#writing((journal) => {
       if (journal.isSettled) return this.#underway.clear();
-      if (filteredProcesses().length === 0) {
+      if (isCalm()) {
         this.#underway.clear();
         return journal.settle((file) => except?.has(file));
       }

@@ -3,7 +3,7 @@ import type { JournalTarget } from "../journal/entries.ts";
 import type { GatewayPorts, Gating } from "../net/gateway.ts";
 import type { Connection, Followed, Judge, OnOutput } from "./connection.ts";
 import type { View } from "./namespaces.ts";
-import type { OwnerAddress, SessionCalls, StartRequest } from "./protocol.ts";
+import type { OwnerAddress, RecordingState, SessionCalls, StartRequest } from "./protocol.ts";
 
 /**
  * A session's hold on the process that owns its commands, their namespaces and their journal. That process is started
@@ -67,10 +67,10 @@ export class Owner {
     this.#connection?.channel.tell("record", target);
   }
 
-  /** Resolves when the journal is on disk, to a sentence if it is incomplete and could not say so itself. */
-  async stopRecording(): Promise<string | undefined> {
+  /** Resolves when the journal is on disk. With `onlyIfQuiet`, it goes on for the processes that are still alive. */
+  async stopRecording({ onlyIfQuiet = false } = {}): Promise<RecordingState> {
     this.#target = undefined;
-    return this.#live?.ask("stopRecording").catch(() => undefined);
+    return (await this.#live?.ask("stopRecording", onlyIfQuiet).catch(() => undefined)) ?? {};
   }
 
   /** Whether nothing that a command started is known to be alive. */

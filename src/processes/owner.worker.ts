@@ -125,9 +125,13 @@ async function serve(keepsJobs: boolean): Promise<void> {
     gating: () => (gate ? (gate.canRedirect ? "redirects" : "observes") : "none"),
     gate: (ports) => gate?.use(ports ?? undefined),
     record: (target) => watcher?.record(target),
-    stopRecording: () => watcher?.stopRecording(),
+    stopRecording(onlyIfQuiet) {
+      if (onlyIfQuiet && !supervisor.isQuiet()) return { goesOn: true, problem: watcher?.problem };
+      return { problem: watcher?.stopRecording() };
+    },
     isQuiet: () => supervisor.isQuiet(),
     async leave() {
+      watcher?.stopRecording();
       const address = await awaitSuccessor((successor) => (successor ? connect(successor) : goOnAlone()));
       session = undefined;
       channel.hold();

@@ -19,6 +19,12 @@ export interface Ending extends Exit {
   denied?: Denial[];
 }
 
+export interface RecordingState {
+  goesOn?: boolean;
+  /** A sentence, if the journal is incomplete and could not say so itself. */
+  problem?: string;
+}
+
 /** Where an owner waits for its next session. Plain JSON, and a secret: whoever has it can run anything. */
 export interface OwnerAddress {
   socket: string;
@@ -43,7 +49,8 @@ export interface OwnerCalls {
   /** With no ports, confined commands may connect anywhere. */
   gate(ports: GatewayPorts | null): void;
   record(target: JournalTarget): void;
-  stopRecording(): string | undefined;
+  /** With `onlyIfQuiet`, it goes on while a process that a command started is alive. */
+  stopRecording(onlyIfQuiet: boolean): RecordingState;
   isQuiet(): boolean;
   /** Holds back all that there is to tell, until another session connects. */
   leave(): Promise<OwnerAddress>;

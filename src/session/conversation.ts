@@ -47,6 +47,7 @@ export class Conversation {
   /** A command that the user typed ends here, so that its result is stored where it was started. */
   async close(): Promise<void> {
     await this.shell.abort();
+    await this.undo.leaveJobs();
     this.history.close();
   }
 }

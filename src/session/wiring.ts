@@ -154,12 +154,16 @@ export function wireChildProject(session: SessionParts, { parent, customPrompt, 
   });
 }
 
-function wireJobs({ events, runner }: SessionParts, workspaces: Workspaces): Jobs {
+function wireJobs(session: SessionParts, workspaces: Workspaces): Jobs {
+  const { events, runner } = session;
   const jobs = new Jobs();
   // The model could not read a log on this machine from another one.
   jobs.logs.objection = () => workspaces.remote && "the workspace is remote; send long output to a file";
   jobs.onChange(() => events.publishFacts());
-  jobs.onEnd((job) => runner.onJobEnd(job));
+  jobs.onEnd((job) => {
+    if (job.exitCode === 0 && !job.stoppedBy) void session.conversation.undo.includeJobs();
+    runner.onJobEnd(job);
+  });
   return jobs;
 }
 
@@ -171,6 +175,7 @@ export function wireConversation(session: SessionParts, history: SessionManager)
     agentDir: session.project.config.agentDir,
     // Another machine's files cannot be saved.
     isOff: () => options.noUndo === true || session.project.workspaces.remote !== undefined,
+    isAttended: () => session.isAttended,
     hasChildren: () => session.children.size > 0,
     watcher: () => session.project.workspaces.sandbox,
     warn: (message) => dialogs.warn(message),

@@ -31,10 +31,12 @@ function descendantsOf(pid: string, except: string, lists: Map<string, string>):
   return children.flatMap((child) => (child === except ? [] : [child, ...descendantsOf(child, except, lists)]));
 }
 
+/** True only if there is no filtered process. Most commands leave none, and to see that costs a tenth of the walk. */
+export const isCalm = (): boolean =>
+  calm.length > 0 && orElse(false, () => calm.every(({ fd, text }) => reread(fd) === text));
+
 /** The descendants that this process's seccomp filter applies to, without one child and what is beneath it. */
 export function filteredProcesses(except?: number): string[] {
-  // Most commands leave nothing behind, and to see that costs a tenth of the walk.
-  if (calm.length > 0 && orElse(false, () => calm.every(({ fd, text }) => reread(fd) === text))) return [];
   const [inherited, lists] = [filtersOf("self"), new Map<string, string>()];
   const filtered = descendantsOf("self", String(except), lists).filter((pid) => filtersOf(pid) > inherited);
   if (filtered.length === 0 && except === undefined) {

@@ -55,6 +55,7 @@ export function moveInTree<Result>(
   return session.exclusively(phase, async (signal) => {
     const { conversation, project, harness, extensions } = session;
     const { history } = conversation;
+    await conversation.undo.leaveJobs();
     const oldLeafId = history.getLeafId();
     const result = await move(new Timeline(history, project.config.agentDir), signal);
     if (result === CANCELLED) return result;

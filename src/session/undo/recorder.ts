@@ -20,7 +20,7 @@ export interface CheckpointData {
   label?: string;
 }
 
-/** What a `CHANGES_ENTRY` holds. */
+/** What a `CHANGES_ENTRY` holds. A later one with the same id replaces it. */
 export interface ChangesData extends Changes {
   id: string;
   /** Why the checkpoint is missing or incomplete. */
@@ -57,9 +57,9 @@ export async function beginRecording(
 export async function finishRecording(
   history: SessionManager,
   recording: Recording,
-  failure?: string,
+  { failure, goesOn }: { failure?: string; goesOn?: boolean } = {},
 ): Promise<Changes> {
-  const changes = await recording.finish();
+  const changes = await recording.finish(goesOn);
   history.appendCustomEntry(CHANGES_ENTRY, { id: recording.id, ...changes, failure } satisfies ChangesData);
   return changes;
 }
@@ -78,6 +78,12 @@ interface PromptRecord extends Omit<CheckpointData, "id"> {
   failure?: string;
 }
 
+/** A prompt that has ended, while its journal goes on for the processes that it left. */
+interface Outlived {
+  prompt: PromptRecord;
+  recording: Recording;
+}
+
 /** What can be known about the commands of a session. */
 export interface CommandWatcher {
   /** Whether confined commands can be given a journal here. */
@@ -92,6 +98,7 @@ export interface UndoRecorderNeeds {
   history: SessionManager;
   agentDir: string;
   isOff(): boolean;
+  isAttended(): boolean;
   /** A child that works while its parent is idle counts as a prompt. */
   hasChildren(): boolean;
   watcher(): CommandWatcher;
@@ -101,9 +108,9 @@ export interface UndoRecorderNeeds {
 /** Records what each prompt does to the workspace. One that only reads costs nothing. */
 export class UndoRecorder {
   private prompt: PromptRecord | undefined;
+  private outlived: Outlived | undefined;
   private unjournaledCommands = 0;
-  /** Snapshots are taken one at a time. */
-  private snapshotting: Promise<unknown> = Promise.resolve();
+  private steps: Promise<unknown> = Promise.resolve();
   private runChanges: Changes[] = [];
   private readonly needs: UndoRecorderNeeds;
 
@@ -125,6 +132,24 @@ export class UndoRecorder {
     return all.length > 0 ? together(all) : undefined;
   }
 
+  /**
+   * Counts what has been written since the last prompt ended as that prompt's work. Call it when a job has succeeded,
+   * which shows that it was a slow command and no server. Never rejects.
+   */
+  includeJobs(): Promise<unknown> {
+    return this.withOutlived(({ prompt, recording }) => this.finish(prompt, recording));
+  }
+
+  /** Stops following the last prompt's processes. Call it before anything else is recorded or moved. Never rejects. */
+  leaveJobs(): Promise<unknown> {
+    // What a server writes may be the work of a person who uses it.
+    if (!this.needs.isAttended()) void this.includeJobs();
+    return this.withOutlived(async ({ prompt, recording }) => {
+      await prompt.journal?.stopRecording();
+      recording.close();
+    });
+  }
+
   /** Runs something that may write anywhere: under a journal if it is confined and there is one, else between snapshots. */
   async duringCommand<T>(isConfined: boolean, command: () => Promise<T>): Promise<T> {
     const prompt = this.current();
@@ -136,7 +161,7 @@ export class UndoRecorder {
       prompt.journal = watcher.owner;
       return command();
     }
-    await this.snapshot(prompt, async () => {
+    await this.inTurn(prompt, async () => {
       if (this.unjournaledCommands++ > 0) return;
       const { top, secret } = watcher.places();
       prompt.snapshots = await recording.snapshots({ top, secret });
@@ -145,7 +170,7 @@ export class UndoRecorder {
     try {
       return await command();
     } finally {
-      await this.snapshot(prompt, async () => {
+      await this.inTurn(prompt, async () => {
         if (--this.unjournaledCommands > 0 || prompt !== this.prompt) return;
         prompt.hasJobs = !(await watcher.isQuiet());
         await prompt.snapshots?.afterCommand();
@@ -186,13 +211,26 @@ export class UndoRecorder {
 
   private recording(prompt: PromptRecord): Promise<Recording | undefined> {
     const { history, agentDir } = this.needs;
-    prompt.recording ??= beginRecording(history, agentDir, prompt.before, prompt.label).catch(this.giveUp(prompt));
+    prompt.recording ??= this.leaveJobs()
+      .then(() => beginRecording(history, agentDir, prompt.before, prompt.label))
+      .catch(this.giveUp(prompt));
     return prompt.recording;
   }
 
-  private snapshot(prompt: PromptRecord, step: () => Promise<void>): Promise<unknown> {
-    this.snapshotting = this.snapshotting.then(step).catch(this.giveUp(prompt));
-    return this.snapshotting;
+  /** Snapshots and the finishing of recordings happen one at a time. */
+  private inTurn<T>(prompt: PromptRecord, step: () => Promise<T>): Promise<T | undefined> {
+    const result = this.steps.then(step).catch(this.giveUp(prompt));
+    this.steps = result;
+    return result;
+  }
+
+  private withOutlived(step: (outlived: Outlived) => Promise<unknown>): Promise<unknown> {
+    this.steps = this.steps.then(() => {
+      const { outlived } = this;
+      this.outlived = undefined;
+      return outlived && step(outlived).catch(this.giveUp(outlived.prompt));
+    });
+    return this.steps;
   }
 
   private async endPrompt(): Promise<void> {
@@ -201,13 +239,11 @@ export class UndoRecorder {
     if (!prompt?.recording) return;
     const { history } = this.needs;
     const recording = await prompt.recording;
-    const gap = await prompt.journal?.stopRecording();
-    if (gap) this.giveUp(prompt)(gap);
-    await this.snapshot(prompt, async () => {
+    await this.inTurn(prompt, async () => {
       if (this.unjournaledCommands > 0) await prompt.snapshots?.afterCommand();
       else if (prompt.hasJobs) await prompt.snapshots?.sinceLastCommand(true);
     });
-    const changes = recording && (await finishRecording(history, recording, prompt.failure).catch(this.giveUp(prompt)));
+    const changes = recording && (await this.inTurn(prompt, () => this.finish(prompt, recording)));
     if (changes && !isEmpty(changes)) this.runChanges.push(changes);
     if (changes) return;
     try {
@@ -223,6 +259,13 @@ export class UndoRecorder {
     } catch {
       // The history cannot be written either, which the run reports.
     }
+  }
+
+  private async finish(prompt: PromptRecord, recording: Recording): Promise<Changes> {
+    const { goesOn, problem } = (await prompt.journal?.stopRecording({ onlyIfQuiet: true })) ?? {};
+    if (problem) this.giveUp(prompt)(problem);
+    if (goesOn) this.outlived = { prompt, recording };
+    return finishRecording(this.needs.history, recording, { failure: prompt.failure, goesOn });
   }
 
   private giveUp(prompt: PromptRecord): (error: unknown) => undefined {

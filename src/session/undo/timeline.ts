@@ -38,13 +38,15 @@ function isCustom<Data>(entry: SessionEntry, customType: string): entry is Custo
   return entry.type === "custom" && entry.customType === customType && Boolean(entry.data);
 }
 
+/** The last word on each checkpoint among some entries. */
+function changesOn(path: SessionEntry[]): ChangesData[] {
+  const all = path.flatMap((entry) => (isCustom<ChangesData>(entry, CHANGES_ENTRY) ? entry.data : []));
+  return [...new Map(all.map((data) => [data.id, data])).values()];
+}
+
 /** The checkpoints on a path that hold a change, or may do so because their run was killed. Oldest first. */
 function checkpointsOn(path: SessionEntry[]): (CheckpointData & { time: number })[] {
-  const empty = new Set(
-    path.flatMap((entry) =>
-      isCustom<ChangesData>(entry, CHANGES_ENTRY) && isEmpty(entry.data) && !entry.data.failure ? [entry.data.id] : [],
-    ),
-  );
+  const empty = new Set(changesOn(path).flatMap((data) => (isEmpty(data) && !data.failure ? data.id : [])));
   return path.flatMap((entry) =>
     isCustom<CheckpointData>(entry, CHECKPOINT_ENTRY) && !empty.has(entry.data.id)
       ? [{ ...entry.data, time: Date.parse(entry.timestamp) }]
@@ -79,8 +81,8 @@ function lastStepOn(path: SessionEntry[]): Step | undefined {
     part.flatMap((entry) =>
       entry.type === "message" && entry.message.role === "user" ? [typedText(entry.message)] : [],
     );
-  const all = entries.flatMap((entry) => (isCustom<ChangesData>(entry, CHANGES_ENTRY) ? [entry.data] : []));
-  const ending = entries.findLastIndex((entry) => entry.type === "custom" && fieldsOf(entry.data).id === last.id);
+  const all = changesOn(entries);
+  const ending = entries.findIndex((entry) => entry.type === "custom" && fieldsOf(entry.data).id === last.id);
   const { files, generated } = together(all);
   return {
     promptId: last.id,
@@ -123,9 +125,7 @@ export class Timeline {
 
   /** What each prompt on the branch changed, oldest first. */
   list(): ChangesData[] {
-    return this.history
-      .getBranch()
-      .flatMap((entry) => (isCustom<ChangesData>(entry, CHANGES_ENTRY) && !isEmpty(entry.data) ? [entry.data] : []));
+    return changesOn(this.history.getBranch()).filter((data) => !isEmpty(data));
   }
 
   async preview(): Promise<ResultOf<"preview_undo">> {

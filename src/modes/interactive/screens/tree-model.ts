@@ -86,7 +86,9 @@ export function buildTree(entries: readonly SessionEntry[], forms?: CallForms): 
     const parent = nodes.get(entry.parentId ?? "");
     const node: TreeNode = { entry, parent, ...describe(entry, subjects, forms), files: [], guides: "" };
     node.prompt = node.kind === "prompt" ? node : parent?.prompt;
-    node.prompt?.files.push(...changesIn(entry));
+    const changes = changesIn(entry);
+    if (node.prompt && changes.length > 0)
+      node.prompt.files = [...new Map([...node.prompt.files, ...changes].map((file) => [file.path, file])).values()];
     nodes.set(entry.id, node);
     const target = entry.type === "label" ? nodes.get(entry.targetId) : undefined;
     if (target && entry.type === "label")

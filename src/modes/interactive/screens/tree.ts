@@ -122,7 +122,7 @@ class TreeScreen {
       kind === "prompt"
         ? `${accent("›")} ${tag}${text}`
         : `  ${tag}${kind === "reply" ? muted(text.replace(/\*\*|`/g, "")) : dim(`${oneLine(name)} ${text}`)}`;
-    const changed = files.length > 0 && plural(new Set(files.map(({ path }) => path)).size, "file");
+    const changed = files.length > 0 && plural(files.length, "file");
     return {
       label: theme.fg("borderMuted", node.guides) + (this.#branch.has(node) ? said : dim(said)),
       aside: dotted(this.#folded.has(node) && "folded", changed, node === this.#here && accent("you are here")),
