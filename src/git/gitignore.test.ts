@@ -5,6 +5,7 @@ import { scratchFolder, writeFiles } from "../../test/support/folders.ts";
 import { Gitignore } from "./gitignore.ts";
 
 const PATTERNS = ["a", "a/", "/a", "a/a", "a/*", "*", "*/", "**/a", "a/**", "f", "/f", "a/f", "a/ ", "#a", "\\#f", ""];
+PATTERNS.push("*f", "#*", "?f", "[a-f]", "[#]f", "\\[b*", "*\\ \\*", "a*/*f");
 const FOLDERS = ["a", "a/a", "a/a/a", "[b] *", "[b] */a", "[b] */a/a"];
 const FILES = FOLDERS.flatMap((folder) => [`${folder}/f`, `${folder}/#f`]);
 const line = fc.tuple(fc.constantFrom("", "!"), fc.constantFrom(...PATTERNS)).map((parts) => parts.join(""));

@@ -10,9 +10,13 @@ export const MAX_GITIGNORE_BYTES = 2 ** 20;
 const RULE = /^(?!#|!? *$)(!?)(.*)$/gm;
 const OPTIONS = { ignorecase: false, allowRelativePaths: true };
 const IS_LITERAL = /^[^*?[\\\s]+$/;
+/** What stands for something other than itself. A set of characters is taken to run to the end. */
+const WILD = /\[.*|\\.|[*?/\s]/;
 
 interface Rule {
   text: string;
+  /** Text that a path must have in it to match. Compiling a rule costs thousands of times what looking for this does. */
+  clue: string;
   /** Later rules outrank earlier ones. */
   rank: number;
   compiled?: Ignore;
@@ -48,7 +52,8 @@ export class Gitignore {
       const below = /\/(?! *$)/.test(pattern) ? pattern.replace(/^\//, "") : `**/${pattern}`;
       const name = pattern.includes("[") ? "" : (pattern.split("/").findLast((part) => IS_LITERAL.test(part)) ?? "");
       const rules = extended.#rulesByName.get(name) ?? [];
-      rules.push({ text: folder === this.top ? rule : not + base + below, rank: extended.#count++ });
+      const clue = pattern.split(WILD).reduce((longest, part) => (part.length > longest.length ? part : longest));
+      rules.push({ text: folder === this.top ? rule : not + base + below, clue, rank: extended.#count++ });
       extended.#rulesByName.set(name, rules);
     }
     return extended;
@@ -57,22 +62,26 @@ export class Gitignore {
   ignores(file: string, isFolder: boolean): boolean {
     if (file === this.top) return false;
     const name = this.#nameOf(file);
-    const names = name.split("/").filter((part) => this.#rulesFor(part).length > 0);
-    return this.#matcherFor(names).ignores(name + (isFolder ? "/" : ""));
+    const rules: Rule[] = [];
+    for (const part of new Set(["", ...name.split("/")])) this.#collect(part, name, rules);
+    return rules.length > 0 && this.#matcherFor(rules).ignores(name + (isFolder ? "/" : ""));
   }
 
-  #rulesFor(name: string): Rule[] {
-    return [...(this.#outer ? this.#outer.#rulesFor(name) : []), ...(this.#rulesByName.get(name) ?? [])];
+  /** Adds the rules under one name that `file` may match. */
+  #collect(name: string, file: string, rules: Rule[]): void {
+    if (this.#outer) this.#outer.#collect(name, file, rules);
+    for (const rule of this.#rulesByName.get(name) ?? []) if (file.includes(rule.clue)) rules.push(rule);
   }
 
-  #matcherFor(names: string[]): Ignore {
-    const key = names.join("/");
+  #matcherFor(rules: Rule[]): Ignore {
+    const key = rules
+      .sort((a, b) => a.rank - b.rank)
+      .map(({ rank }) => rank)
+      .join();
     let matcher = this.#matchers.get(key);
     if (matcher) return matcher;
     matcher = ignore(OPTIONS);
-    for (const rule of [...new Set(["", ...names])]
-      .flatMap((name) => this.#rulesFor(name))
-      .sort((a, b) => a.rank - b.rank)) {
+    for (const rule of rules) {
       rule.compiled ??= ignore(OPTIONS).add(rule.text);
       matcher.add(rule.compiled);
     }
