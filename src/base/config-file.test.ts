@@ -16,6 +16,13 @@ const saved = (content) => path.join(scratchFolder({ "c.json": content }), "c.js
 const clean = { defaultModel: "é", mode: "read-only", retry: { maxRetries: 2, enabled: false } };
 
 describe("reading", () => {
+  test("only the first of very many unknown keys are named", () => {
+    const keys = Object.fromEntries(Array.from({ length: 50_000 }, (_, at) => [`key${at}`, 1]));
+    const { warnings } = readConfigFile(saved(JSON.stringify(keys, null, 1)), schema);
+    expect(warnings).toHaveLength(21);
+    expect(warnings.at(-1)).toContain("50000 unknown keys");
+  });
+
   test.each([
     ["a byte-order mark and CRLF", `\ufeff${JSON.stringify(clean, null, 2).replaceAll("\n", "\r\n")}`],
     ["UTF-16", Buffer.from(`\ufeff${JSON.stringify(clean)}`, "utf16le")],

@@ -8,6 +8,8 @@ import { readTextFile } from "./text.ts";
 import { replaceFile } from "./write-file.ts";
 
 const MAX_CONFIG_BYTES = 2 * 2 ** 20;
+/** Finding the line of each takes a search of the file. */
+const MAX_NAMED_KEYS = 20;
 
 export interface ConfigFile<Value> {
   value: Value;
@@ -116,10 +118,14 @@ export function readConfigFile<Value = Record<string, unknown>>(file: string, sc
   const value = conform(schema, structuredClone(getNodeValue(root)));
   const problem = problemsOf(schema, value).sort((a, b) => b.path.length - a.path.length)[0];
   const strangers = [...unknownKeys(schema, value, [])];
-  const warnings = strangers.map(
-    ([path, known]) =>
-      `${where(path)}: unknown key "${path.join(".")}" is ignored.${didYouMean(path.at(-1) ?? "", known)}`,
-  );
+  const warnings = strangers
+    .slice(0, MAX_NAMED_KEYS)
+    .map(
+      ([path, known]) =>
+        `${where(path)}: unknown key "${path.join(".")}" is ignored.${didYouMean(path.at(-1) ?? "", known)}`,
+    );
+  if (strangers.length > MAX_NAMED_KEYS)
+    warnings.push(`${file}: in all, ${strangers.length} unknown keys are ignored.`);
   if (problem) {
     const fault = `${where(problem.path)}: ${problem.path.join(".") || "the file"} ${problem.message}. Fix it and run again.`;
     throw new UserError([fault, ...warnings].join("\n"));
