@@ -1,6 +1,6 @@
 import type { Workspace } from "../workspace/workspace.ts";
 import { Committed } from "./committed.ts";
-import { FileSearch } from "./file-search.ts";
+import type { FileSearch } from "./file-search.ts";
 import { KeptSecrets } from "./kept-secrets.ts";
 import { loadMaskingKey, mapStrings, SecretMasker } from "./masker.ts";
 import { isMadeOfWords, secretsInEnvironment } from "./named-values.ts";
@@ -85,6 +85,7 @@ export class ProjectSecrets {
   /** A masker for other eyes than the model's: it spares nothing that is committed, and has its own count. */
   async maskerForExport(): Promise<SecretMasker> {
     const { stateDir, known } = this.#options;
+    const { FileSearch } = await import("./file-search.ts");
     const files = new FileSearch(this.#roots, (secret) => masker.learn(secret));
     const publicAmong = (values: string[]): string[] => values.filter((value) => this.#isName(value, files));
     const masker: SecretMasker = new SecretMasker({ key: () => loadMaskingKey(stateDir), known, publicAmong });
@@ -122,6 +123,7 @@ export class ProjectSecrets {
 
   #look(): Promise<FileSearch> {
     const looking = this.#looking.then(async () => {
+      const { FileSearch } = await import("./file-search.ts");
       this.#files ??= new FileSearch(this.#roots, (secret, file) => this.#learn(secret, file), this.#committed);
       const isSearchDue = this.#isSearchDue;
       this.#isSearchDue = false;

@@ -3,7 +3,6 @@ import path from "node:path";
 import { codeOf, UserError } from "../base/errors.ts";
 import { expandHome } from "../base/paths.ts";
 import { replaceFile } from "../base/write-file.ts";
-import { copyAttributes } from "../platform/attributes.ts";
 import { fromShellPath } from "../platform/paths.ts";
 import { Owner } from "../processes/owner.ts";
 import type { ProcessOptions } from "../processes/processes.ts";
@@ -42,6 +41,7 @@ export function createLocalWorkspace(options: LocalWorkspaceOptions): LocalWorks
       yield* chunksOf(file);
     },
     async write(file, data) {
+      const { copyAttributes } = await import("../platform/attributes.ts");
       confinement?.check("write", file);
       if (beforeWrite) {
         // The hook may take a while, in which a user can save the file or a job can swap it for a link.
