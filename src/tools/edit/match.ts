@@ -32,6 +32,8 @@ export function findExact(text: string, wanted: string, limit: number = MAX_MATC
  */
 export function findLoose(text: string, wanted: string, limit: number = MAX_MATCHES): Span[] {
   if (wanted.trim() === "" || text.length > MAX_LOOSE_CHARACTERS) return [];
+  // Most searches that come here fail, and this tells so several times sooner.
+  if (!barest(text).includes(barest(wanted))) return [];
   const squeeze = (gap: string, at: number, whole: string): string => {
     if (gap.trim() !== "") return gap.normalize();
     if (gap.includes("\n")) return "\n";
@@ -64,6 +66,9 @@ function foldTypography(text: string): string {
     .replace(/[\u2010-\u2015\u2212]/g, "-")
     .replace(STRAY_BYTES, "\ufffd");
 }
+
+/** Without white space, and with no choice of forms left. */
+const barest = (text: string): string => foldTypography(text).normalize().replace(/\s+/g, "").replaceAll("'", '"');
 
 function occurrences(text: string, wanted: string, limit: number): Span[] {
   const spans: Span[] = [];

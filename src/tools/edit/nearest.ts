@@ -6,6 +6,8 @@ const MAX_SHOWN_LINES = 20;
 const MAX_PROBES = 8;
 const MAX_SEARCHED_CHARACTERS = 2 * 1024 ** 2;
 const COMPARED_CHARACTERS = 200;
+/** Enough to tell all pairs of ASCII apart, and nearly all others. */
+const PAIR_CODES = 2 ** 16;
 /** Below this share of letter pairs in common, a line is not worth showing. */
 const MIN_SIMILARITY = 0.35;
 
@@ -20,15 +22,29 @@ export function nearestText(text: string, wanted: string, mask: (text: string) =
     .map((line, offset) => ({ offset, pairs: new Set(letterPairs(line)) }))
     .filter(({ pairs }) => pairs.size > 0)
     .slice(0, MAX_PROBES);
+  /** For each pair, a bit for every probe that has it. */
+  const holders = new Uint8Array(PAIR_CODES);
+  probes.forEach(({ pairs }, at) => {
+    for (const pair of pairs) holders[pair] = (holders[pair] ?? 0) | (1 << at);
+  });
 
   const scores = new Float64Array(lines.length);
+  const lastLineWith = new Int32Array(PAIR_CODES).fill(-1);
+  const shared = new Uint8Array(probes.length);
   lines.forEach((line, index) => {
-    const pairs = [...new Set(letterPairs(line))];
-    for (const probe of probes) {
-      const shared = pairs.filter((pair) => probe.pairs.has(pair)).length;
-      const first = index - probe.offset;
-      if (first >= 0) scores[first] = (scores[first] ?? 0) + (2 * shared) / (pairs.length + probe.pairs.size);
+    let distinct = 0;
+    shared.fill(0);
+    for (const pair of letterPairs(line)) {
+      if (lastLineWith[pair] === index) continue;
+      lastLineWith[pair] = index;
+      distinct++;
+      for (let bits = holders[pair] ?? 0, at = 0; bits > 0; bits >>= 1, at++)
+        shared[at] = (shared[at] ?? 0) + (bits & 1);
     }
+    probes.forEach(({ offset, pairs }, at) => {
+      const first = index - offset;
+      if (first >= 0) scores[first] = (scores[first] ?? 0) + (2 * (shared[at] ?? 0)) / (distinct + pairs.size);
+    });
   });
   const best = scores.reduce((winner, score, index) => (score > (scores[winner] ?? 0) ? index : winner), 0);
   if ((scores[best] ?? 0) <= MIN_SIMILARITY * probes.length) return " Read the file again.";
@@ -45,5 +61,8 @@ export function nearestText(text: string, wanted: string, mask: (text: string) =
 
 function letterPairs(line: string): number[] {
   const text = line.trim().slice(0, COMPARED_CHARACTERS);
-  return Array.from({ length: text.length }, (_, at) => (text.charCodeAt(at) << 14) ^ (text.charCodeAt(at + 1) || 0));
+  const pairs: number[] = [];
+  for (let at = 0; at < text.length; at++)
+    pairs.push((text.charCodeAt(at) * 251 + (text.charCodeAt(at + 1) || 0)) % PAIR_CODES);
+  return pairs;
 }
