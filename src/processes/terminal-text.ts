@@ -2,14 +2,16 @@ const CONTROL = /[\x00-\x08\x0b-\x1f\x7f-\x9f]/;
 /** In order: a control sequence, a string such as a title or a link, any other escape, one control, plain text. */
 const TOKEN =
   /(?:\x1b\[|\x9b)([0-?]*)[ -/]*([@-~]|$)|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b[ -/]*[0-~]?|([\x00-\x08\x0a-\x1f\x7f-\x9f])|([^\x00-\x08\x0a-\x1f\x7f-\x9f]+)/g;
-const COLOUR_OR_RETURN = /\x1b\[[\d;:]*m|\r(?=\n)/g;
+/** Colours, a return before a line's end, and the controls that neither move the cursor nor end a sequence. */
+const INERT = /\x1b\[[\d;:]*m|\r(?=\n)|[\x01-\x06\x0b\x0c\x0e-\x1a\x1c-\x1f\x7f-\x9a\x9c-\x9f]+/g;
 /** The cursor moves and overwrites only within this many columns, which keeps the work linear in the output. */
 const SCREEN_WIDTH = 1000;
 
 /** What a terminal would be left showing: no colours or titles, and only the last state of a progress display. */
 export function asTerminalLeavesIt(output: string): string {
   if (!CONTROL.test(output)) return output;
-  const plain = output.replace(COLOUR_OR_RETURN, "");
+  // A terminal shows nothing for NUL, but names printed with -print0 must not run together.
+  const plain = output.replace(INERT, "").replace(/\0/g, " ");
   if (!CONTROL.test(plain)) return plain;
   const screen = new Screen();
   for (const [, parameters, command, control, text] of plain.matchAll(TOKEN)) {
@@ -47,8 +49,6 @@ class Screen {
     if (character === "\n") this.#moveToRow(this.#row + 1);
     if (character === "\n" || character === "\r") this.#column = 0;
     if (character === "\b") this.#column = Math.max(0, this.#column - 1);
-    // A terminal shows nothing for NUL, but names printed with -print0 must not run together.
-    if (character === "\0") this.print(" ");
   }
 
   /** Clearing the whole screen is ignored: what it held would still be in the scrollback. */
