@@ -12,11 +12,12 @@ import { type Fate, Journal } from "../journal/journal.ts";
 import type { Changes } from "../protocol/changes.ts";
 import type { Subject } from "./baseline.ts";
 import { Blobs } from "./blobs.ts";
+import type { Change } from "./change.ts";
 import { type ChangeSet, findChanges } from "./change-set.ts";
 import { summarize } from "./describe.ts";
 import { statsOf } from "./paths.ts";
 import type { SnapshotWatch } from "./snapshot-watch.ts";
-import { type State, sizeOf } from "./state.ts";
+import { isSame, type State, sizeOf } from "./state.ts";
 import { PULSE, type Reach, type Start } from "./store.ts";
 import { type LogEntry, readLog } from "./trails.ts";
 
@@ -24,6 +25,13 @@ import { type LogEntry, readLog } from "./trails.ts";
 const PULSE_GRACE_MS = 10_000;
 /** The first release's log of what file tools wrote. */
 const INCLUDED_LOG = "included.jsonl";
+
+export interface Sealing {
+  /** It keeps its log until `close`, and can be sealed again with what has been added by then. */
+  goesOn?: boolean;
+  /** What was added since the last seal may be the work of a server that someone uses. */
+  mayBeUsers?: boolean;
+}
 
 /** What a run does to the files. All that undo needs is on disk, so any process can finish a recording. */
 export class Recording {
@@ -93,22 +101,23 @@ export class Recording {
     return Math.max(...signs) + PULSE_GRACE_MS;
   }
 
-  /** One that `goesOn` keeps its log until `close`, and can be finished again with what has been added by then. */
-  finish(goesOn = false): Promise<Changes> {
+  finish(sealing?: Sealing): Promise<Changes> {
     return this.#subject.store.explaining(async () => {
       this.settle();
-      return summarize(await this.seal(Infinity, goesOn), new Blobs(this.#folder));
+      return summarize(await this.seal(Infinity, sealing), new Blobs(this.#folder));
     });
   }
 
   /** Makes what has changed by now the checkpoint's final content. */
-  async seal(endedBy: number = this.deadBy, goesOn = false): Promise<ChangeSet> {
+  async seal(endedBy: number = this.deadBy, { goesOn, mayBeUsers }: Sealing = {}): Promise<ChangeSet> {
     const { root, store } = this.#subject;
     const all = await this.compare(endedBy);
     // A kill can come between the writing of a draft and its renaming.
     const drafts = all.changes.filter((change) => !change.before && isDraft(change.path));
     for (const draft of drafts) fs.rmSync(nativePath(path.resolve(root, draft.path)), { force: true });
     const changes = all.changes.filter((change) => !drafts.includes(change));
+    const sealed = mayBeUsers ? store.read(this.id, "result") : undefined;
+    if (sealed) doubtAllSince(sealed.changes, changes, new Blobs(this.#folder));
     const found = { ...all, changes, branch: headOf(worktreeAround(root) ?? root)?.branch };
     store.write(this.id, "result", { ...found, root });
     const bytesOf = (state: State | undefined): number =>
@@ -158,5 +167,14 @@ export class Recording {
         Boolean(one.isFirst || one.isUsers) === isEarly ? { file: one.file, found: one.state ?? null } : [],
       );
     return [those(true), those(false)];
+  }
+}
+
+function doubtAllSince(earlier: Change[], changes: Change[], blobs: Blobs): void {
+  const known = new Map(earlier.map((change) => [change.path, change]));
+  for (const change of changes) {
+    const first = known.get(change.path);
+    const isAsItWas = first && first.doubt !== "other" && isSame(first.after, change.after, blobs);
+    if (!isAsItWas) change.doubt = "other";
   }
 }

@@ -2,7 +2,7 @@ import { messageOf } from "../../base/errors.ts";
 import { shortId } from "../../base/ids.ts";
 import { fieldsOf } from "../../base/schema.ts";
 import type { Checkpoints } from "../../checkpoints/checkpoints.ts";
-import type { Recording } from "../../checkpoints/recording.ts";
+import type { Recording, Sealing } from "../../checkpoints/recording.ts";
 import type { SnapshotWatch } from "../../checkpoints/snapshot-watch.ts";
 import type { Reach } from "../../checkpoints/store.ts";
 import { stateDirOf } from "../../config/folders.ts";
@@ -57,9 +57,9 @@ export async function beginRecording(
 export async function finishRecording(
   history: SessionManager,
   recording: Recording,
-  { failure, goesOn }: { failure?: string; goesOn?: boolean } = {},
+  { failure, ...sealing }: Sealing & { failure?: string } = {},
 ): Promise<Changes> {
-  const changes = await recording.finish(goesOn);
+  const changes = await recording.finish(sealing);
   history.appendCustomEntry(CHANGES_ENTRY, { id: recording.id, ...changes, failure } satisfies ChangesData);
   return changes;
 }
@@ -78,7 +78,7 @@ interface PromptRecord extends Omit<CheckpointData, "id"> {
   failure?: string;
 }
 
-/** A prompt that has ended, while its journal goes on for the processes that it left. */
+/** A prompt that has ended, while its recording goes on for the processes that it left. */
 interface Outlived {
   prompt: PromptRecord;
   recording: Recording;
@@ -109,6 +109,8 @@ export interface UndoRecorderNeeds {
 export class UndoRecorder {
   private prompt: PromptRecord | undefined;
   private outlived: Outlived | undefined;
+  /** Noted as prompts begin, since no session is attended while it closes. */
+  private wasAttended = false;
   private unjournaledCommands = 0;
   private steps: Promise<unknown> = Promise.resolve();
   private runChanges: Changes[] = [];
@@ -121,7 +123,8 @@ export class UndoRecorder {
   /** Work that `carriesOn` from the last prompt, after a pause or a slow command, is undone together with it. */
   async beginPrompt(carriesOn = false, label?: string): Promise<void> {
     await this.endPrompt();
-    const { history } = this.needs;
+    const { history, isAttended } = this.needs;
+    this.wasAttended ||= isAttended();
     this.prompt = { before: carriesOn ? beforeLastPrompt(history) : history.getLeafId(), label };
   }
 
@@ -137,13 +140,16 @@ export class UndoRecorder {
    * which shows that it was a slow command and no server. Never rejects.
    */
   includeJobs(): Promise<unknown> {
-    return this.withOutlived(({ prompt, recording }) => this.finish(prompt, recording));
+    return this.withOutlived(async ({ prompt, recording }) => {
+      if (prompt.hasJobs) await prompt.snapshots?.sinceLastCommand(true);
+      await this.finish(prompt, recording);
+    });
   }
 
   /** Stops following the last prompt's processes. Call it before anything else is recorded or moved. Never rejects. */
   leaveJobs(): Promise<unknown> {
     // What a server writes may be the work of a person who uses it.
-    if (!this.needs.isAttended()) void this.includeJobs();
+    if (!this.wasAttended) void this.includeJobs();
     return this.withOutlived(async ({ prompt, recording }) => {
       await prompt.journal?.stopRecording();
       recording.close();
@@ -262,10 +268,13 @@ export class UndoRecorder {
   }
 
   private async finish(prompt: PromptRecord, recording: Recording): Promise<Changes> {
-    const { goesOn, problem } = (await prompt.journal?.stopRecording({ onlyIfQuiet: true })) ?? {};
-    if (problem) this.giveUp(prompt)(problem);
+    const { history, watcher } = this.needs;
+    const journal = await prompt.journal?.stopRecording({ onlyIfQuiet: true });
+    if (journal?.problem) this.giveUp(prompt)(journal.problem);
+    const goesOn = journal?.goesOn || (prompt.hasJobs && !(await watcher().isQuiet()));
     if (goesOn) this.outlived = { prompt, recording };
-    return finishRecording(this.needs.history, recording, { failure: prompt.failure, goesOn });
+    const mayBeUsers = goesOn && this.wasAttended;
+    return finishRecording(history, recording, { failure: prompt.failure, goesOn, mayBeUsers });
   }
 
   private giveUp(prompt: PromptRecord): (error: unknown) => undefined {
