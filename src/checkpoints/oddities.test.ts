@@ -2,7 +2,28 @@ import fs from "node:fs";
 import { describe, expect, test } from "vitest";
 import { workspace } from "../../test/support/checkpoints.ts";
 import { confinedBench, MECHANISMS } from "../../test/support/confined.ts";
+import { scratchFolder } from "../../test/support/folders.ts";
 import { attributesOf, setAttributes } from "../platform/attributes.ts";
+
+test.each([
+  ["only gives it a new time", "a", ["touch -d 2001-01-01 a"]],
+  ["rewrites it as it was", "a", ["cp a b; mv b a"]],
+  ["does that, before another changes it", "a", ["cp a b; mv b a", "echo 3 >>a"]],
+  ["changes it where no snapshot looks", "../outside", ["echo 3 >>../outside"]],
+])("between snapshots, an edited file stays the run's if a command %s", async (_, name, commands) => {
+  const w = workspace({}, { cwd: `${scratchFolder({ "work/a": "1", outside: "1" })}/work` });
+  const recording = await w.open().begin();
+  recording.include(`${w.cwd}/${name}`);
+  w.sh(`echo 2 >${name}`);
+  recording.settle();
+  for (const command of commands) {
+    await w.beginCommand(recording);
+    w.sh(command);
+    await (await recording.snapshots()).afterCommand();
+  }
+  await recording.finish();
+  expect([await w.undo(recording.id), w.text(name)]).toMatchObject([{ kept: [], unsaved: [] }, "1"]);
+});
 
 describe.each(MECHANISMS.slice(0, 1))("under %s", (mechanism) => {
   function project(setUp) {

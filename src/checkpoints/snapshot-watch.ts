@@ -6,11 +6,12 @@ import { closingSnapshot, openingSnapshot, type Subject } from "./baseline.ts";
 import { Blobs } from "./blobs.ts";
 import type { Doubt } from "./change.ts";
 import { findingsIn } from "./findings.ts";
+import { generatedNamer } from "./generated.ts";
 import { referenceFilesAround } from "./git-moves.ts";
 import { OVER_BUDGET } from "./snapshot.ts";
 import { contentOf, type State } from "./state.ts";
 import { PULSE, type Start } from "./store.ts";
-import { type LogEntry, readLog, trailsIn } from "./trails.ts";
+import { type LogEntry, readLog, type Trail, trailsIn } from "./trails.ts";
 
 const PULSE_MS = 2000;
 
@@ -22,6 +23,8 @@ export class SnapshotWatch {
   /** A snapshot leaves the workspace's own repository out. */
   readonly #gitJournal: Journal;
   #gitFiles = new Set<string>();
+  /** The paths that the run has changed, and that nobody else had since, when the command began. */
+  #own: [file: string, Trail][] = [];
   #tree: State | undefined;
   #pulse: NodeJS.Timeout | undefined;
 
@@ -38,6 +41,12 @@ export class SnapshotWatch {
     const { root, store } = this.#subject;
     if (this.#tree) await this.sinceLastCommand(hadJobs);
     else await this.#takeFirst();
+    const generatedNameOf = generatedNamer(root);
+    // Changes in an ignored folder may go unseen, and a part of one must not go back alone.
+    this.#own = [...trailsIn(readLog(store.path(this.#id)))].filter(
+      ([file, { left, doubt }]) =>
+        doubt !== "other" && !generatedNameOf(file, false)?.endsWith("/") && left === stampOf(file),
+    );
     this.#gitFiles = new Set(referenceFilesAround(root));
     // Git replaces its index and never writes into it, so a link keeps it.
     for (const file of this.#gitFiles)
@@ -55,6 +64,13 @@ export class SnapshotWatch {
     this.#gitJournal.settle();
     const newInGit = referenceFilesAround(root).filter((file) => !this.#gitFiles.has(file));
     this.#append(newInGit.map((file) => ({ file, found: null, stamp: null, left: stampOf(file) })));
+    // Snapshots miss a file that is rewritten as it was, or lies where they do not look.
+    this.#append(
+      this.#own.flatMap(([file, { before = null, left: stamp }]) => {
+        const left = stampOf(file);
+        return left === stamp ? [] : { file, found: before, stamp, left, doubt: "either" };
+      }),
+    );
     this.#append(await this.findSince(this.#tree, "either"));
     store.write(this.#id, "start", this.#start);
   }
