@@ -23,6 +23,12 @@ describe("undo and redo", () => {
     ["a deleted nested repository", `git init -q n; cd n; touch a; git add a; ${GIT} commit -qm a`, "rm -rf n"],
     ["a new nested repository", "true", `git init -q n; cd n; touch a; git add a; ${GIT} commit -qm a`],
     ["a small ignored file", "echo .env > .gitignore; echo 1 > .env", "rm .env"],
+    [
+      "a small ignored folder",
+      "echo data >.gitignore; mkdir data; seq 9 | tee a data/b data/c",
+      "gzip data/b; mv a data",
+    ],
+    ["a new ignored folder", "touch .gitignore", "echo data >.gitignore; mkdir -p data/d; touch data/d/a"],
     ["a folder that the run ignores", "mkdir d; echo 1 > d/a", "echo d > .gitignore; echo 2 > d/a; touch d/b"],
     [
       "a folder that a deeper .gitignore brings back",
@@ -59,11 +65,13 @@ describe("undo and redo", () => {
     const w = workspace({}, { cwd });
     const { sh } = w;
     sh(init);
-    writeFiles(cwd, { ".gitignore": "out/", [`a/${"n".repeat(200)}`]: "", "out/é/a": "1", "out/made/b": "1" });
+    writeFiles(cwd, { ".gitignore": "out/", [`a/${"n".repeat(200)}`]: "", "out/é/a": "1", "out/tmp/b": "1" });
     sh(`git add -f a out/*/a; ${convert}`);
-    const { id, unsaved } = await w.run(`rm -r ${cwd}/out`);
-    expect(unsaved).toEqual([{ path: "out/made", reason: "ignored" }]);
-    expect((await w.undo(id)).restored).toEqual(["out/é/a"]);
+    const { id } = await w.run(`rm -r ${cwd}/out`);
+    expect(await w.undo(id)).toMatchObject({
+      restored: ["out/é/a"],
+      unsaved: [{ path: "out/tmp", reason: "ignored" }],
+    });
   });
 
   test.each([".gitignore", "app/.gitignore"])("cover a folder that a file tool first adds to %s", async (name) => {
@@ -232,7 +240,7 @@ describe("what is not saved", () => {
 
   test("is never deleted after a move out of an ignored folder", async () => {
     const w = workspace({ ".gitignore": "data/", "data/c": "1" });
-    w.sh("sleep 0.03");
+    w.sh("touch data/{1..300}; sleep 0.03");
     const { id } = await w.run("rm .gitignore; mv data/c c");
     await w.undo(id, { force: true });
     expect([".gitignore", "c"].filter(w.has)).toHaveLength(2);
@@ -263,7 +271,9 @@ describe("what is not saved", () => {
 
   test("follows the rules of the repository around the workspace", async () => {
     const top = scratchFolder({ ".git/HEAD": "", ".gitignore": "\ufeffdata/\r\n", "app/data/a": "1" });
-    const { unsaved } = await workspace({}, { cwd: `${top}/app` }).run("rm -r data");
+    const w = workspace({}, { cwd: `${top}/app` });
+    w.sh("touch data/{1..300}");
+    const { unsaved } = await w.run("rm -r data");
     expect(unsaved).toEqual([{ path: "data", reason: "ignored" }]);
   });
 

@@ -6,6 +6,7 @@ import { isDotfile } from "../base/home.ts";
 import { destinationOf, isWithin } from "../base/paths.ts";
 import { namesIn } from "../base/stray-bytes.ts";
 import type { Blobs } from "./blobs.ts";
+import { isRebuildable } from "./generated.ts";
 import { IgnoreRules, type Originals } from "./ignore-rules.ts";
 import { pacer } from "./pacer.ts";
 import { statsOf } from "./paths.ts";
@@ -32,7 +33,7 @@ export interface SnapshotLimits {
 }
 
 const PROJECT_BUDGET: SnapshotLimits = { entries: 200_000, smallBytes: 512 * MEGABYTE, largeBytes: 256 * MEGABYTE };
-/** For the home folder and what lies above it, and for the `.git` folders of all nested repositories together. */
+/** For the home folder and what lies above it, for all nested `.git` folders together, and for all ignored ones. */
 const MODEST_BUDGET: SnapshotLimits = { entries: 20_000, smallBytes: 64 * MEGABYTE, largeBytes: 64 * MEGABYTE };
 const LARGE_FILE_BYTES = MEGABYTE;
 const TIME_LIMIT_MS = 20_000;
@@ -76,6 +77,7 @@ class Walk {
   readonly #home = destinationOf(os.homedir());
   readonly #deadline = Date.now() + TIME_LIMIT_MS;
   readonly #gitScope: Scope = { rules: undefined, budget: { ...MODEST_BUDGET } };
+  readonly #ignoredBudget = { ...MODEST_BUDGET };
   readonly #pace = pacer();
 
   constructor(options: SnapshotOptions) {
@@ -130,10 +132,9 @@ class Walk {
     }
     for (const [name, child] of found) {
       if (!child?.isDirectory()) continue;
-      const state =
-        this.#offLimits(folder, name, child) ?? this.#skipped(prefix + name, child, before.get(name), scope);
-      const inner = name === ".git" ? this.#gitScope : scope;
-      listing.set(name, state ?? (await this.#folder(prefix + name, child, before.get(name), inner)));
+      const [inner, old] = [prefix + name, before.get(name)];
+      const way = this.#offLimits(folder, name, child) ?? this.#wayInto(inner, child, old, scope);
+      listing.set(name, "budget" in way ? await this.#folder(inner, child, old, way) : way);
     }
 
     if (known && isUnchanged(before, listing)) {
@@ -167,12 +168,18 @@ class Walk {
     return { ...unsaved(stats, HIDDEN_IN_HOME), ...(stats.isDirectory() && { stamp: 0 }) };
   }
 
-  #skipped(folder: string, stats: fs.Stats, earlier: State | undefined, { rules }: Scope): UnsavedState | undefined {
-    if (this.#options.isClosing && earlier?.kind === "folder") return undefined;
+  /** The scope in which to walk a folder, or what stands for it if it is passed over. */
+  #wayInto(folder: string, stats: fs.Stats, earlier: State | undefined, outer: Scope): Scope | UnsavedState {
+    const scope = path.basename(folder) === ".git" ? this.#gitScope : outer;
+    if (this.#options.isClosing && earlier?.kind === "folder") return scope;
     const stays = this.#options.isClosing && earlier?.kind === "unsaved" && earlier.isFolder;
     if (stays && earlier.reason !== "ignored") return unsaved(stats, earlier.reason);
-    if (!stays && !rules?.ignores(folder, true)) return undefined;
-    return { ...unsaved(stats, "ignored"), ...sample(folder, stats) };
+    if (!stays && !outer.rules?.ignores(folder, true)) return scope;
+    const sampled = sample(folder, stats);
+    // A small one, such as data/, holds what neither git nor a build can bring back.
+    const isSmall = sampled.entries < Math.min(SAMPLED_ENTRIES, this.#ignoredBudget.entries);
+    if (isSmall && !stays && !isRebuildable(`${folder}/`)) return { ...scope, budget: this.#ignoredBudget };
+    return { ...unsaved(stats, "ignored"), ...sampled };
   }
 }
 
