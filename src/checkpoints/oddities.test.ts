@@ -61,6 +61,14 @@ describe.each(MECHANISMS.slice(0, 1))("under %s", (mechanism) => {
     expect([(await w.redo(id)).kept, w.picture()]).toEqual([[], after]);
   });
 
+  test("a gap in the journal leaves an undo incomplete, and nothing is removed", async () => {
+    const w = project("echo 1 >a");
+    const tooDeep = `for (1..20) { mkdir "d" x 250; chdir "d" x 250 or die } open my $file, ">", "unseen"`;
+    const id = await w.run(`echo 2 | tee a new; cd $TMPDIR; perl -e '${tooDeep}'; rm -rf ddd*`);
+    expect([await w.undo(id), w.has("new")]).toMatchObject([{ restored: ["a"], isIncomplete: true }, true]);
+    expect([(await w.undo(id, { force: true })).isIncomplete, w.has("new")]).toEqual([undefined, false]);
+  });
+
   test("a deleted log comes back although its program went on writing", async () => {
     const w = project("echo one >log");
     const descriptor = fs.openSync(`${w.cwd}/log`, "a");

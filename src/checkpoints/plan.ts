@@ -14,7 +14,8 @@ import { pacer } from "./pacer.ts";
 import { gitFolderOf, isRealFolder, statsOf, whileOpen } from "./paths.ts";
 import { changeStampOf, inPlace, isSame, MEGABYTE, type State, sizeOf } from "./state.ts";
 
-export type Choices = Pick<UndoChoices, "keep" | "force"> & { take?: string[] | "all" };
+/** `hasGap`: the run changed something, and what that was is not known. */
+export type Choices = Pick<UndoChoices, "keep" | "force"> & { take?: string[] | "all"; hasGap?: boolean };
 
 export interface Plan {
   /** Each `before` is what is there now. */
@@ -93,7 +94,7 @@ export async function planMove(root: string, changes: Change[], blobs: Blobs, ch
     const writer = writers.get(setOf(change));
     return writer ? `${writer} has it open: stop that first` : whyLost(change.after, blobs, grown);
   };
-  return { kept: [...kept, ...open.filter(isKept)], grown, ...withoutLosses(wanted, whyBlocked, choices.force) };
+  return { kept: [...kept, ...open.filter(isKept)], grown, ...withoutLosses(wanted, whyBlocked, choices) };
 }
 
 /** A program that has a database open would go on with the files that were replaced, and corrupt those that are back. */
@@ -128,7 +129,7 @@ export function needsRoom({ before, after }: Change): boolean {
 function withoutLosses(
   changes: Change[],
   whyBlocked: (change: Change) => string | undefined,
-  force = false,
+  { force, hasGap }: Choices,
 ): Omit<Plan, "kept" | "grown"> {
   const lost = new Map(
     changes.flatMap((change) => {
@@ -136,15 +137,16 @@ function withoutLosses(
       return reason ? [[change, reason] as const] : [];
     }),
   );
-  const [first] = force ? [] : lost.keys();
+  const first = [...lost.keys()][0]?.path ?? (hasGap ? "an unknown change" : undefined);
   const lostSets = new Set([...lost.keys()].map(setOf));
-  const waits = (change: Change): boolean => first !== undefined && (!change.after || lostSets.has(setOf(change)));
+  const waits = (change: Change): boolean =>
+    !force && first !== undefined && (!change.after || lostSets.has(setOf(change)));
   const waiting = changes.filter((change) => !lost.has(change) && waits(change) && change.before?.kind !== "folder");
   return {
     pending: changes.filter((change) => !lost.has(change) && !waits(change)),
     blocked: [
       ...Array.from(lost, ([change, reason]) => ({ path: change.path, reason })),
-      ...waiting.map((change) => ({ path: change.path, reason: `left, because ${first?.path} cannot be restored` })),
+      ...waiting.map((change) => ({ path: change.path, reason: `left, because ${first} cannot be restored` })),
     ],
   };
 }

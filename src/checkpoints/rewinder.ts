@@ -83,7 +83,7 @@ export class Rewinder {
       const keep = [...(choices.keep ?? []), ...logs];
       const done = await this.#apply(
         changes,
-        { ...choices, keep },
+        { ...choices, keep, hasGap: legs.some((leg) => leg.isBack && leg.unsaved.some(({ path }) => path === ".")) },
         legs.flatMap((leg) => (leg.isBack ? [leg.id] : [])),
       );
       const notes = [...(done.notes ?? []), ...(done.isIncomplete ? [] : await this.#followGit(legs, choices.git))];
@@ -163,7 +163,7 @@ export class Rewinder {
       ...(grown && {
         notes: [`${grown} came back as last written, through a hard link or by a program that had it open.`],
       }),
-      ...(unsaved.length > 0 && !choices.force && { isIncomplete: true }),
+      ...((unsaved.length > 0 || choices.hasGap) && !choices.force && { isIncomplete: true }),
     };
   }
 
