@@ -187,7 +187,7 @@ export class Gateway {
   }
 
   async close(): Promise<void> {
-    this.#whileCommandsRun.abort();
+    this.#waiting?.abort();
     this.#listener.close();
     this.#names.close();
     for (const socket of this.#sockets) socket.destroy();
