@@ -106,6 +106,16 @@ test("an incomplete undo fails and stays with its prompt until it is forced", as
   expect([user.has("big.csv.gz"), user.has("good")]).toEqual([false, true]);
 });
 
+test("without a journal, a write waits for the walk that follows a command in a large project", async () => {
+  const replies = [bash("echo new >z/a"), call("write", { path: "z/a", content: "newer" }), "done"];
+  const user = await newUser({ files: { "z/a": "old" }, replies });
+  for (let n = 0; n < 30_000; n++) fs.linkSync(`${user.agentDir}/settings.json`, `${user.cwd}/${n}`);
+  await user.belay("-p", "go", "--sandbox", "off");
+  expect(user.read("z/a")).toBe("newer");
+  await user.belay("undo");
+  expect(user.read("z/a")).toBe("old");
+});
+
 test("a prompt whose checkpoint failed is not passed over in silence", async () => {
   const user = await newUser({ replies: [bash("touch good"), "one", bash("touch unsaved"), "two"] });
   await user.belay("-p", "first");

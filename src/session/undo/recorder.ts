@@ -1,6 +1,7 @@
 import { messageOf } from "../../base/errors.ts";
 import { shortId } from "../../base/ids.ts";
 import { fieldsOf } from "../../base/schema.ts";
+import { within } from "../../base/sleep.ts";
 import type { Checkpoints } from "../../checkpoints/checkpoints.ts";
 import type { Recording, Sealing } from "../../checkpoints/recording.ts";
 import type { SnapshotWatch } from "../../checkpoints/snapshot-watch.ts";
@@ -9,6 +10,9 @@ import { stateDirOf } from "../../config/folders.ts";
 import type { SessionManager } from "../../history/session-manager.ts";
 import type { Owner } from "../../processes/owner.ts";
 import { CHANGES_ENTRY, type Changes, type FileChange } from "../../protocol/changes.ts";
+
+/** A walk that takes longer after a command goes on beside the next request. */
+const WALK_WAIT_MS = 50;
 
 /** Stored before a prompt's first write, so that a run which is killed can be undone too. */
 export const CHECKPOINT_ENTRY = "belay.checkpoint";
@@ -176,11 +180,13 @@ export class UndoRecorder {
     try {
       return await command();
     } finally {
-      await this.inTurn(prompt, async () => {
+      const hasJobs = !(await watcher.isQuiet());
+      const walk = this.inTurn(prompt, async () => {
         if (--this.unjournaledCommands > 0 || prompt !== this.prompt) return;
-        prompt.hasJobs = !(await watcher.isQuiet());
+        prompt.hasJobs = hasJobs;
         await prompt.snapshots?.afterCommand();
       });
+      await within(walk, WALK_WAIT_MS);
     }
   }
 
@@ -215,11 +221,13 @@ export class UndoRecorder {
     return this.prompt;
   }
 
-  private recording(prompt: PromptRecord): Promise<Recording | undefined> {
+  /** Resolves once no snapshot is under way, so that the caller may write. */
+  private async recording(prompt: PromptRecord): Promise<Recording | undefined> {
     const { history, agentDir } = this.needs;
     prompt.recording ??= this.leaveJobs()
       .then(() => beginRecording(history, agentDir, prompt.before, prompt.label))
       .catch(this.giveUp(prompt));
+    await this.steps;
     return prompt.recording;
   }
 
