@@ -22,7 +22,7 @@ export class CopyChanges {
 
   constructor(copy: WorkspaceCopy, touched: string[] = copy.touched()) {
     const { original, folder, written } = copy;
-    const generatedNameOf = generatedNamer(original);
+    const [generatedNameOf, generatedNameInCopy] = [generatedNamer(original), generatedNamer(folder)];
     const realFolders = new Set<string>();
     const stateAt = (file: string): State | undefined => {
       const stats = isRealFolder(path.dirname(file), realFolders) ? statsOf(file) : undefined;
@@ -38,7 +38,11 @@ export class CopyChanges {
         const gitFolder = gitFolderOf(name);
         if (gitFolder && statsOf(path.join(original, gitFolder))) return [];
         const [before, after] = [stateAt(path.join(original, name)), stateAt(path.join(written, name))];
-        const generated = generatedNameOf(path.join(original, name), (after ?? before)?.kind === "folder");
+        const isFolder = (after ?? before)?.kind === "folder";
+        // What the worker has stopped ignoring is source.
+        const generated =
+          generatedNameOf(path.join(original, name), isFolder) &&
+          generatedNameInCopy(path.join(folder, name), isFolder);
         // What was installed or built at another path may have that path inside it.
         if (folder !== original && isRebuildable(generated)) return [];
         return isSame(before, after, IN_PLACE) ? [] : [{ path: name, before, after, generated }];

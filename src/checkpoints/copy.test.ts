@@ -21,6 +21,13 @@ test("a twin holds the same as its copy, less what it skips, even in read-only f
   w.sh(`chmod -R u+w . ${folder} ${second}`);
 });
 
+test("a plain copy goes on when a file or folder vanishes under it", async () => {
+  const w = workspace({ a: "1", brief: "1", "short/x": "1" });
+  const skips = (file) => /(brief|short)$/.test(file) && Boolean(fs.rmSync(file, { recursive: true }));
+  const copy = await plainCopy(w.cwd, `${scratchFolder()}/copy`, { skips });
+  expect([fs.readFileSync(`${copy.folder}/a`, "utf8"), copy.touched()]).toEqual(["1", []]);
+});
+
 describe.each(KINDS)("in %s", (_, make) => {
   async function copyOf(w) {
     const copy = await make(w.cwd, `${scratchFolder()}/copy`);
@@ -70,6 +77,23 @@ describe.each(KINDS)("in %s", (_, make) => {
     w.sh("echo user | tee both removed mine new");
     const conflicts = await new CopyChanges(copy).apply(await w.open().begin());
     expect([conflicts.map(({ path }) => path), w.text("theirs")]).toEqual([["both", "removed"], "1"]);
+  });
+
+  test("what the user has moved meanwhile does not come back under its old name", async () => {
+    const w = workspace({ moved: "1", "d/a": "1" });
+    w.sh("git init -q; git add .");
+    const { copy, sh } = await copyOf(w);
+    sh("echo 2 | tee moved new; sleep 0.02");
+    w.sh("git mv moved d");
+    expect(await new CopyChanges(copy).apply(await w.open().begin())).toMatchObject([{ path: "moved" }]);
+  });
+
+  test("what the worker stops ignoring is applied", async () => {
+    const w = workspace({ ".gitignore": "build" });
+    const { copy, sh } = await copyOf(w);
+    sh("rm .gitignore; mkdir build; echo source >build/make.js");
+    await new CopyChanges(copy).apply(await w.open().begin());
+    expect(w.text("build/make.js")).toBe("source\n");
   });
 
   test("git in a linked worktree does not reach the repository", async () => {

@@ -1,11 +1,13 @@
 // The two ways to give a worker its own version of a workspace.
 import fs from "node:fs";
 import path from "node:path";
-import { isWithin } from "../base/paths.ts";
+import { codeOf } from "../base/errors.ts";
+import { ancestorsOf, isWithin } from "../base/paths.ts";
 import { smallText } from "../base/peek.ts";
 import { linkTarget, namesIn, nativePath } from "../base/stray-bytes.ts";
 import { TO_NEW_FILE } from "../base/write-file.ts";
 import { commonDirOf, gitDirOf } from "../git/layout.ts";
+import { TrackedFiles } from "../git/tracked.ts";
 import { openOverlay } from "../platform/linux/overlay.ts";
 import { pacer } from "./pacer.ts";
 import { rebased, statsOf } from "./paths.ts";
@@ -36,7 +38,13 @@ type Skips = (file: string, stats: fs.Stats) => boolean;
 function* entriesBelow(top: string, name = "", skips?: Skips): Generator<[name: string, stats: fs.Stats]> {
   const folders = [name];
   for (let parent = folders.pop(); parent !== undefined; parent = folders.pop()) {
-    for (const child of namesIn(top + path.sep + parent)) {
+    let children: string[] = [];
+    try {
+      children = namesIn(top + path.sep + parent);
+    } catch (error) {
+      if (codeOf(error) !== "ENOENT") throw error;
+    }
+    for (const child of children) {
       const inner = parent ? parent + path.sep + child : child;
       const stats = statsOf(top + path.sep + inner);
       if (!stats || skips?.(top + path.sep + inner, stats)) continue;
@@ -61,6 +69,8 @@ export async function overlayCopy(original: string, scratch: string): Promise<Wo
   const overlay = await openOverlay([original, ...outerGit], scratch);
   if (!overlay) return undefined;
 
+  const wasTracked = new TrackedFiles(original).matcher();
+
   function removedFrom(name: string): string[] {
     if (!statsOf(path.join(original, name))?.isDirectory()) return [];
     const seen = path.join(`${overlay?.view}${original}`, name);
@@ -75,8 +85,11 @@ export async function overlayCopy(original: string, scratch: string): Promise<Wo
     folder: original,
     touched: () => [...removedFrom(""), ...namesBelow(overlay.written).flatMap((name) => [name, ...removedFrom(name)])],
     isOutdated(name) {
-      const stats = statsOf(path.join(original, name));
-      return stats !== undefined && !stats.isDirectory() && stats.ctimeMs > madeAt;
+      const file = path.join(original, name);
+      const [own, ...above] = ancestorsOf(file).map(statsOf);
+      if (own) return !own.isDirectory() && own.ctimeMs > madeAt;
+      // Only git's index tells what has been deleted or moved from what was never there.
+      return wasTracked(file) && Number(above.find(Boolean)?.ctimeMs) > madeAt;
     },
   };
 }
@@ -117,7 +130,7 @@ export async function plainCopy(
     stamps.set(name, { original: stampAt(original, name, stats), copy: stampAt(folder, name) });
 
   async function copyEntries(): Promise<void> {
-    for (const [name, stats] of entries) {
+    next: for (const [name, stats] of entries) {
       if (!stats.isFile() && !stats.isDirectory() && !stats.isSymbolicLink()) continue;
       let source = original + path.sep + name;
       for (const top of twin && !twin.skips(source, stats) ? [folder, twin.folder] : [folder]) {
@@ -128,7 +141,7 @@ export async function plainCopy(
         } else if (stats.isSymbolicLink()) {
           fs.symlinkSync(nativePath(rebased(linkTarget(source), original, top)), nativePath(target));
         } else {
-          await fs.promises.copyFile(nativePath(source), nativePath(target), TO_NEW_FILE);
+          if (!(await copyIfThere(source, target))) continue next;
           // A twin is only compared with, and its times count only where a file is too large to read.
           if (top === folder || stats.size > MAX_FILE_BYTES)
             fs.utimesSync(nativePath(target), stats.atime, stats.mtime);
@@ -159,6 +172,13 @@ export async function plainCopy(
   fs.chmodSync(folder, fs.statSync(original).mode);
   return { ...reopenedCopy(original, folder, stamps), stamps };
 }
+
+/** A watcher's files come and go while a copy is made. */
+const copyIfThere = (source: string, target: string): Promise<boolean> =>
+  fs.promises.copyFile(nativePath(source), nativePath(target), TO_NEW_FILE).then(
+    () => true,
+    (error: unknown) => (codeOf(error) === "ENOENT" ? false : Promise.reject(error)),
+  );
 
 /** A plain copy that exists already. */
 export function reopenedCopy(original: string, folder: string, stamps: Stamps): WorkspaceCopy {

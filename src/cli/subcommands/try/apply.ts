@@ -35,9 +35,8 @@ export async function applyAttempt(
 
     const fault = inWords(obstacles) || (await verify());
     if (fault) {
-      const { isIncomplete } = await new Rewinder(await openCheckpoints(history, agentDir)).move({
-        back: [recording.id],
-      });
+      const back = await new Rewinder(await openCheckpoints(history, agentDir)).move({ back: [recording.id] });
+      const isIncomplete = back.isIncomplete || back.kept.length > 0;
       // Left in place, the session would be the one that belay undo and belay -c find.
       const sessionFile = history.getSessionFile();
       if (sessionFile && !isIncomplete) fs.rmSync(sessionFile, { force: true });
@@ -48,7 +47,7 @@ export async function applyAttempt(
       const unsaved = inWords(await attempt.changes.saveIn(folder));
       const kept =
         `Attempt ${attempt.number} is in ${folder}.patch, and its files are in ${folder}\n${unsaved}`.trimEnd();
-      const result = isIncomplete ? "A part was applied, which belay undo takes back" : "Nothing was applied";
+      const result = isIncomplete ? "A part stays applied, which belay undo names" : "Nothing was applied";
       throw new UserError(`${result}: ${fault}\n${kept}`, ExitStatus.failed);
     }
 
