@@ -120,32 +120,38 @@ test.runIf(process.platform === "linux")("a path to the project leads an attempt
 });
 
 test.runIf(process.platform === "linux").each([
-  ["stays if it passes", "grep -q fixed code.txt", 0, "fixed\n"],
-  ["goes if it fails", "grep -q broken PROJECT/code.txt", 1, "broken\n"],
-])("where a copy must lie elsewhere, the result is checked in the project and %s", async (_, check, status, text) => {
-  const user = await attempting("echo fixed >code.txt");
-  // An ordinary user may not lay an overlay on a folder that has a mount point inside it.
-  fs.mkdirSync(path.join(user.cwd, "mounted"));
-  const confined = [
-    "--dev-bind",
-    "/",
-    "/",
-    "--unshare-user",
-    "--uid",
-    "1000",
-    "--tmpfs",
-    path.join(user.cwd, "mounted"),
-  ];
-  const args = ["try", "-n", "1", "--until", check.replace("PROJECT", user.cwd), "fix it"];
-  const child = execFile("bwrap", [...confined, process.execPath, CLI, ...args], { cwd: user.cwd, env: user.env });
-  child.stdin.end();
-  const [errors, [code]] = await Promise.all([child.stderr.toArray(), once(child, "close")]);
-  expect([errors.join(""), code, user.read("code.txt")]).toEqual([
-    expect.stringContaining("check again"),
-    status,
-    text,
-  ]);
-});
+  ["stays if it passes", "grep -q fixed code.txt", 0, "fixed\n", "check again"],
+  ["goes if it fails", "grep -q broken PROJECT/code.txt", 1, "broken\n", "Nothing was applied"],
+  [
+    "is said to stay if the check changed it",
+    "echo more >>code.txt; [ $BELAY_ATTEMPT ]",
+    1,
+    "fixed\nmore\nmore\n",
+    "stays",
+  ],
+])(
+  "where a copy must lie elsewhere, the result is checked in the project and %s",
+  async (_, check, status, text, said) => {
+    const user = await attempting("echo fixed >code.txt");
+    // An ordinary user may not lay an overlay on a folder that has a mount point inside it.
+    fs.mkdirSync(path.join(user.cwd, "mounted"));
+    const confined = [
+      "--dev-bind",
+      "/",
+      "/",
+      "--unshare-user",
+      "--uid",
+      "1000",
+      "--tmpfs",
+      path.join(user.cwd, "mounted"),
+    ];
+    const args = ["try", "-n", "1", "--until", check.replace("PROJECT", user.cwd), "fix it"];
+    const child = execFile("bwrap", [...confined, process.execPath, CLI, ...args], { cwd: user.cwd, env: user.env });
+    child.stdin.end();
+    const [errors, [code]] = await Promise.all([child.stderr.toArray(), once(child, "close")]);
+    expect([errors.join(""), code, user.read("code.txt")]).toEqual([expect.stringContaining(said), status, text]);
+  },
+);
 
 test("in a terminal, the user sees a diff and chooses", async () => {
   const user = await attempting("echo fixed >code.txt", "printf 'fixed\\nwith care\\n' >code.txt");
