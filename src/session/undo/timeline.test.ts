@@ -36,3 +36,20 @@ test("a run that was killed is not blamed for what happens after the next prompt
     unsaved: [],
   });
 });
+
+test("a message that steered a prompt is no later prompt, and one before a job's last entry is", async () => {
+  const [cwd, agentDir] = [scratchFolder({ a: "0" }), scratchFolder()];
+  const history = SessionManager.inMemory(cwd);
+  const say = (content) => history.appendMessage({ role: "user", content, timestamp: 0 });
+  say("go");
+  const recording = await beginRecording(history, agentDir, null);
+  recording.include(`${cwd}/a`);
+  writeFiles(cwd, { a: "1" });
+  say("steer");
+  await finishRecording(history, recording, { goesOn: true });
+  say("a question");
+  await finishRecording(history, recording);
+  expect((await new Timeline(history, agentDir).undo()).files.notes).toEqual([
+    expect.stringContaining("1 later prompt"),
+  ]);
+});

@@ -82,7 +82,10 @@ function lastStepOn(path: SessionEntry[]): Step | undefined {
       entry.type === "message" && entry.message.role === "user" ? [typedText(entry.message)] : [],
     );
   const all = changesOn(entries);
-  const ending = entries.findIndex((entry) => entry.type === "custom" && fieldsOf(entry.data).id === last.id);
+  // A job may add an entry long after the prompt's end, and a prompt that was killed has only its first.
+  const [began = 0, ending = began] = entries.flatMap((entry, at) =>
+    entry.type === "custom" && fieldsOf(entry.data).id === last.id ? at : [],
+  );
   const { files, generated } = together(all);
   return {
     promptId: last.id,
