@@ -21,6 +21,7 @@ export async function* exchange(wire: Wire, prompt: Prompt, reply: Assembler): A
   const { model, options } = prompt;
   const encoded = await wire.encode(prompt);
   const outgoing = await finalize(encoded, prompt);
+  const host = hostOf(outgoing.url);
   const ending: Ending = {};
   const decode = wire.decoder(reply, ending) as (event: unknown) => void;
   const framer = (wire.framer ?? sseFramer)();
@@ -32,7 +33,7 @@ export async function* exchange(wire: Wire, prompt: Prompt, reply: Assembler): A
       else decode(event);
       if (ending.error) {
         const { classifyRefusal } = await import("./classify.ts");
-        throw new FailureError(classifyRefusal(hostOf(outgoing.url), { body: ending.error, sent: outgoing.headers }));
+        throw new FailureError(classifyRefusal(host, { body: ending.error, sent: outgoing.headers }));
       }
       if (ending.closed) return;
     }
@@ -71,10 +72,7 @@ export async function* exchange(wire: Wire, prompt: Prompt, reply: Assembler): A
     drained = true;
   } catch (error) {
     if (!watchdog.stalled) throw error;
-    throw failed(
-      "transient",
-      `${hostOf(outgoing.url)} sent ${watchdog.stalled}. Try again, or raise httpIdleTimeoutMs.`,
-    );
+    throw failed("transient", `${host} sent ${watchdog.stalled}. Try again, or raise httpIdleTimeoutMs.`);
   } finally {
     watchdog.stop();
     options.signal?.removeEventListener("abort", disconnect);
@@ -82,7 +80,7 @@ export async function* exchange(wire: Wire, prompt: Prompt, reply: Assembler): A
   }
   // Several servers report a reply that holds a call as finished, even when the limit cut it.
   if (ending.reason === "stop" && reply.message.usage.output === prompt.maxTokens) ending.reason = "length";
-  conclude(reply, ending, outgoing.url);
+  conclude(reply, ending, host);
 }
 
 async function* packetsOf(response: HttpResponse, url: string, ending: Ending): AsyncGenerator<Uint8Array> {
@@ -118,16 +116,16 @@ async function finalize(encoded: WireRequest, { model, options }: Prompt): Promi
   return { url: encoded.url, method: "POST", headers: mergeHeaders(headers), body: serialize(payload) };
 }
 
-function conclude(reply: Assembler, { reason, raw }: Ending, url: string): void {
+function conclude(reply: Assembler, { reason, raw }: Ending, host: string): void {
   if (raw) reply.message.rawStopReason = raw;
   const word = JSON.stringify(raw);
   switch (reason) {
     case undefined:
-      throw failed("transient", `${hostOf(url)} ended the stream before the reply was complete. Try again shortly.`);
+      throw failed("transient", `${host} ended the stream before the reply was complete. Try again shortly.`);
     case "failed":
-      throw failed("transient", `${hostOf(url)} could not finish the reply (${word}). Try again shortly.`);
+      throw failed("transient", `${host} could not finish the reply (${word}). Try again shortly.`);
     case "filtered":
-      throw failed("invalid", `${hostOf(url)} withheld the reply (${word}). Rephrase, or choose another model.`);
+      throw failed("invalid", `${host} withheld the reply (${word}). Rephrase, or choose another model.`);
     default:
       reply.finish(reason);
   }

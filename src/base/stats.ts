@@ -1,4 +1,5 @@
 import fs from "node:fs";
+import path from "node:path";
 import { nativePath } from "./stray-bytes.ts";
 
 /** What is at `target` itself. Undefined also where a folder above is a file, or closed to us. */
@@ -8,6 +9,15 @@ export function statsAt(target: string): fs.Stats | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** Whether `folder` is a folder that is reached without passing through a link. */
+export function isRealFolder(folder: string, known?: Set<string>): boolean {
+  const parent = path.dirname(folder);
+  if (parent === folder || known?.has(folder)) return true;
+  const isReal = isRealFolder(parent, known) && statsAt(folder)?.isDirectory() === true;
+  if (isReal) known?.add(folder);
+  return isReal;
 }
 
 /** File times move in ticks, on old file systems of two seconds. A second change within one leaves no trace. */

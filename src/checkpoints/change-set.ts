@@ -1,12 +1,12 @@
 import path from "node:path";
-import { statsAt } from "../base/stats.ts";
+import { isRealFolder, statsAt } from "../base/stats.ts";
 import { stampFrom } from "../journal/entries.ts";
 import type { Blobs } from "./blobs.ts";
 import { byPath, type Change, type Unsaved } from "./change.ts";
 import { generatedNamer, isRebuildable } from "./generated.ts";
 import { type GitMove, separateGit } from "./git-moves.ts";
 import { pacer } from "./pacer.ts";
-import { isRealFolder, isSpelledSo, nameIn, whileOpen } from "./paths.ts";
+import { isSpelledSo, nameIn, whileOpen } from "./paths.ts";
 import { capture, glanceAt, inPlace, isSame, MAX_FILE_BYTES, NOT_REGULAR, type State } from "./state.ts";
 import { type LogEntry, type Trail, trailsIn } from "./trails.ts";
 

@@ -1,12 +1,13 @@
 // Brings what a worker did in a copy to the original.
 import path from "node:path";
+import { isRealFolder } from "../base/stats.ts";
 import type { Diff, UnsavedPath } from "../protocol/changes.ts";
 import { Blobs } from "./blobs.ts";
 import { byPath, type Change } from "./change.ts";
 import type { WorkspaceCopy } from "./copy.ts";
 import { describe, namesOf } from "./describe.ts";
 import { generatedNamer, isRebuildable } from "./generated.ts";
-import { gitFolderOf, isRealFolder, rebased, statsOf } from "./paths.ts";
+import { gitFolderOf, rebased, statsOf } from "./paths.ts";
 import type { Recording } from "./recording.ts";
 import { restore } from "./restore.ts";
 import { inPlace, isSame, type State } from "./state.ts";

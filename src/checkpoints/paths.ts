@@ -6,8 +6,6 @@ import { statsAt } from "../base/stats.ts";
 import { namesIn, nativePath } from "../base/stray-bytes.ts";
 import { SYSTEM } from "../platform/system.ts";
 
-export { isRealFolder } from "../journal/entries.ts";
-
 /** What is at `file` itself, or undefined if nothing is. */
 export function statsOf(file: string): fs.Stats | undefined {
   try {

@@ -3,6 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { isWithin } from "../base/paths.ts";
 import { bytesAt } from "../base/peek.ts";
+import { isRealFolder } from "../base/stats.ts";
 import { namesIn, nativePath } from "../base/stray-bytes.ts";
 import { isIntact, type SavedFile } from "../journal/entries.ts";
 import { programsByOpenFile } from "../platform/linux/proc.ts";
@@ -11,7 +12,7 @@ import type { Blobs } from "./blobs.ts";
 import type { Change, Unsaved } from "./change.ts";
 import { isRebuildable } from "./generated.ts";
 import { pacer } from "./pacer.ts";
-import { gitFolderOf, isRealFolder, statsOf, whileOpen } from "./paths.ts";
+import { gitFolderOf, statsOf, whileOpen } from "./paths.ts";
 import { changeStampOf, inPlace, isSame, MEGABYTE, type State, sizeOf } from "./state.ts";
 
 /** `hasGap`: the run changed something, and what that was is not known. */

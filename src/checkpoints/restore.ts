@@ -2,14 +2,16 @@ import fs from "node:fs";
 import path from "node:path";
 import { codeOf, messageOf } from "../base/errors.ts";
 import { ancestorsOf, destinationOf } from "../base/paths.ts";
+import { isRealFolder } from "../base/stats.ts";
 import { namesIn, nativePath } from "../base/stray-bytes.ts";
 import type { Fate } from "../journal/journal.ts";
 import { giveTraits, type Traits, traitsOf } from "../journal/traits.ts";
+import { heritable } from "../platform/attributes.ts";
 import type { Blobs } from "./blobs.ts";
 import type { Change, Unsaved } from "./change.ts";
 import { inodeOf } from "./findings.ts";
 import { pacer } from "./pacer.ts";
-import { isRealFolder, statsOf, whileOpen } from "./paths.ts";
+import { statsOf, whileOpen } from "./paths.ts";
 import { needsRoom, setOf } from "./plan.ts";
 import type { FileState, State } from "./state.ts";
 
@@ -138,7 +140,7 @@ function replace(file: string, state: State, blobs: Blobs): void {
 function inheritedTraits(file: string): Traits | undefined {
   const stats = statsOf(file);
   const folder = process.getuid?.() === 0 ? statsOf(path.dirname(file)) : undefined;
-  const traits = stats?.isFile() ? traitsOf(file, stats) : folder && { uid: folder.uid, gid: folder.gid };
-  delete traits?.attributes?.["security.capability"];
-  return traits;
+  if (!stats?.isFile()) return folder && { uid: folder.uid, gid: folder.gid };
+  const { attributes, ...owner } = traitsOf(file, stats);
+  return { ...owner, attributes: attributes && heritable(attributes) };
 }

@@ -1,6 +1,7 @@
 import path from "node:path";
 import { ExitStatus, UserError } from "../base/errors.ts";
 import { isWithin } from "../base/paths.ts";
+import { isRealFolder } from "../base/stats.ts";
 import { namesIn } from "../base/stray-bytes.ts";
 import { worktreeAround } from "../git/layout.ts";
 import { headOf } from "../git/refs.ts";
@@ -12,7 +13,7 @@ import type { Checkpoints } from "./checkpoints.ts";
 import { describe, namesOf, shorten } from "./describe.ts";
 import { generatedNamer } from "./generated.ts";
 import { describeMove, type GitMove, lacksCommit, standsAt } from "./git-moves.ts";
-import { isRealFolder, nameIn } from "./paths.ts";
+import { nameIn } from "./paths.ts";
 import { type Choices, LOG_ENDINGS, planMove, setOf } from "./plan.ts";
 import { hasReceipt, type ReceiptInfo, receiptsOf, restoreWithReceipt, statesIn } from "./receipts.ts";
 import { isSame } from "./state.ts";

@@ -15,7 +15,7 @@ const WILD = /\[.*|\\.|[*?/\s]/;
 
 interface Rule {
   text: string;
-  /** Text that a path must have in it to match. Compiling a rule costs thousands of times what looking for this does. */
+  /** Text that a path must have in it to match. Looking for it costs far less than compiling the rule. */
   clue: string;
   /** Later rules outrank earlier ones. */
   rank: number;

@@ -66,13 +66,4 @@ export function stampFrom(stats: fs.Stats | undefined): Stamp {
   return stats.isDirectory() ? `${stats.mode}` : `${stats.mode}:${stats.ino}:${stats.size}:${stats.mtimeMs}`;
 }
 
-/** Whether `folder` is a folder that is reached without passing through a link. */
-export function isRealFolder(folder: string, known?: Set<string>): boolean {
-  const parent = path.dirname(folder);
-  if (parent === folder || known?.has(folder)) return true;
-  const isReal = isRealFolder(parent, known) && statsAt(folder)?.isDirectory() === true;
-  if (isReal) known?.add(folder);
-  return isReal;
-}
-
 export const stampOf = (file: string): Stamp => stampFrom(statsAt(file));

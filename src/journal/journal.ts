@@ -2,10 +2,10 @@ import fs from "node:fs";
 import path from "node:path";
 import { codeOf, messageOf } from "../base/errors.ts";
 import { shortId } from "../base/ids.ts";
-import { statsAt } from "../base/stats.ts";
+import { isRealFolder, statsAt } from "../base/stats.ts";
 import { linkTarget, nativePath } from "../base/stray-bytes.ts";
 import { copyToNewFile, makePrivateFolder } from "../base/write-file.ts";
-import { type Entry, isRealFolder, LOG_NAME, type Saved, type SavedFile, type Stamp, stampFrom } from "./entries.ts";
+import { type Entry, LOG_NAME, type Saved, type SavedFile, type Stamp, stampFrom } from "./entries.ts";
 import { traitsOf } from "./traits.ts";
 
 const GIGABYTE = 1024 ** 3;
@@ -82,7 +82,7 @@ export class Journal {
   }
 
   /** Notes how the changed paths were left, so that a later change by someone else can be told apart. */
-  settle(isStillChanging: (file: string) => boolean | undefined = () => false): void {
+  settle(isStillChanging: (file: string) => boolean = () => false): void {
     const realFolders = new Set<string>();
     const entries = [...this.#unsettled].flatMap((file) => {
       const found = isStillChanging(file) ? "closed" : lookAt(file);

@@ -96,13 +96,10 @@ export class Watcher {
   settle(except?: Set<string>): void {
     this.#writing((journal) => {
       if (journal.isSettled) return this.#underway.clear();
-      if (isCalm()) {
-        this.#underway.clear();
-        return journal.settle((file) => except?.has(file));
-      }
+      const isAlone = isCalm();
       // In this order, since a thread that is done with its call has the file open.
-      for (const thread of this.#underway.keys()) if (!isBusy(thread)) this.#underway.delete(thread);
-      const open = new Set(openFiles());
+      for (const thread of this.#underway.keys()) if (isAlone || !isBusy(thread)) this.#underway.delete(thread);
+      const open = new Set(isAlone ? [] : openFiles());
       const underway = [...this.#underway.values()].flat();
       journal.settle((file) => except?.has(file) || open.has(file) || underway.some((one) => reaches(one, file)));
     });

@@ -48,8 +48,15 @@ export function setAttributes(file: string, attributes: Record<string, string>):
   }
 }
 
-/** For a new version of a file. Capabilities were given to the old content, so they do not carry over. */
+/** What a new version of a file gets of them. Capabilities were given to the old content, so they do not carry over. */
+export function heritable({
+  "security.capability": _granted,
+  ...rest
+}: Record<string, string>): Record<string, string> {
+  return rest;
+}
+
 export function copyAttributes(from: string, to: string): void {
-  const { "security.capability": _granted, ...attributes } = attributesOf(from) ?? {};
+  const attributes = heritable(attributesOf(from) ?? {});
   if (Object.keys(attributes).length > 0) setAttributes(to, attributes);
 }

@@ -123,8 +123,10 @@ export class ProjectSecrets {
 
   #look(): Promise<FileSearch> {
     const looking = this.#looking.then(async () => {
-      const { FileSearch } = await import("./file-search.ts");
-      this.#files ??= new FileSearch(this.#roots, (secret, file) => this.#learn(secret, file), this.#committed);
+      if (!this.#files) {
+        const { FileSearch } = await import("./file-search.ts");
+        this.#files = new FileSearch(this.#roots, (secret, file) => this.#learn(secret, file), this.#committed);
+      }
       const isSearchDue = this.#isSearchDue;
       this.#isSearchDue = false;
       await (isSearchDue ? this.#files.search() : this.#files.glance());

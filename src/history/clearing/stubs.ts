@@ -41,7 +41,7 @@ export function clearedIn(entries: readonly ProjectedSessionEntry[]): Set<string
   return cleared;
 }
 
-/** The messages of a context, as they are sent. Each request asks, and `flatMap` is ten times slower than a loop. */
+/** The messages of a context, as they are sent. Each request asks, and `flatMap` is slower than a loop. */
 export function withStubs(entries: readonly ProjectedSessionEntry[]): SessionMessage[] {
   const cleared = clearedIn(entries);
   const sent: SessionMessage[] = [];
